@@ -1,0 +1,1 @@
+"""The airfoil experiment: off-design flowfields and forces from one design-point flowfield."""

@@ -1,0 +1,1 @@
+"""From solver output to a series database."""

@@ -1,0 +1,1 @@
+"""Encoders, decoders and the surrogate that joins them. Nothing here knows any file."""

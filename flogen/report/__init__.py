@@ -1,0 +1,1 @@
+"""Figures of merit and the HTML page that shows them, for any experiment."""

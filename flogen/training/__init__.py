@@ -1,0 +1,1 @@
+"""One trainer for every experiment. Nothing here knows any physics."""

@@ -1,0 +1,1 @@
+"""A magnet's field from its current."""
