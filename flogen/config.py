@@ -122,6 +122,11 @@ class RunSettings:
     def __post_init__(self) -> None:
         require(self.seed >= 0, f"seed={self.seed} is negative. Give 0 or more.")
 
+    @classmethod
+    def complete(cls, config: dict[str, Any]) -> dict[str, Any]:
+        """Fill in, before a new run's config is saved, whatever the experiment takes from elsewhere."""
+        return config
+
 
 @dataclass
 class CheckpointRequest:
@@ -131,6 +136,9 @@ class CheckpointRequest:
     output: str | None
     device: str
     trust: bool
+
+    def __post_init__(self) -> None:
+        require(self.checkpoint, "checkpoint is missing. Add checkpoint=DIR, a run folder.")
 
 
 @dataclass

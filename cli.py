@@ -1,0 +1,3 @@
+from flogen.cli import main
+
+raise SystemExit(main())

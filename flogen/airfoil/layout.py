@@ -1,0 +1,27 @@
+"""What a database's arrays mean, which is also what a trained model expects of its input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass
+class Layout:
+    channels: list[str]
+    conditions: list[str]
+    grid: list[int]
+    """Values along i, or along i and j."""
+    nodes: list[int] | None
+    """Mesh nodes each way, or None without a mesh."""
+    attributes: dict[str, float]
+    """Those of `reynolds`, `t_inf`, `gamma`, `wall_start`, `wall_stop`, `mach` and `aoa` that are known."""
+
+    @property
+    def at_nodes(self) -> bool:
+        return self.nodes == self.grid
+
+
+ATTRIBUTES = ("reynolds", "t_inf", "gamma", "wall_start", "wall_stop", "mach", "aoa")
+
+
+def show_size(size: Sequence[int]) -> str:
+    return "x".join(map(str, size))
