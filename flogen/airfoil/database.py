@@ -45,10 +45,13 @@ class Database:
 
     @property
     def layout(self) -> Layout:
-        nodes = None if self.mesh is None else list(self.mesh.shape[2:])
-        return Layout(
-            self.channels, self.condition_names, list(self.fields.shape[2:]), nodes, self.attributes
+        layout = Layout(
+            self.channels, self.condition_names, list(self.fields.shape[2:]), None, self.attributes
         )
+        if self.mesh is not None:
+            layout.nodes = list(self.mesh.shape[2:])
+            layout.outline = self.read_mesh(self.series[:1]).reshape(2, layout.nodes[0], -1)[..., 0].tolist()
+        return layout
 
     @cached_property
     def rows_of(self) -> dict[int, np.ndarray]:

@@ -1,7 +1,7 @@
 """What a database's arrays mean, which is also what a trained model expects of its input."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
@@ -14,6 +14,8 @@ class Layout:
     """Mesh nodes each way, or None without a mesh."""
     attributes: dict[str, float]
     """Those of `reynolds`, `t_inf`, `gamma`, `wall_start`, `wall_stop`, `mach` and `aoa` that are known."""
+    outline: list[list[float]] | None = field(default=None, compare=False, repr=False)
+    """x and y of one mesh along j=0. It shows a new profile how to space its points, and which way i runs."""
 
     @property
     def at_nodes(self) -> bool:
