@@ -1,0 +1,7 @@
+# Implicit: the encoder estimates the code, and in training the decoder gets that estimate.
+reads: target
+stochastic: true
+code: decoded
+index_loss: kl_prior
+index_weight: 0.01
+code_std: 0.0

@@ -1,0 +1,3 @@
+# Its widths and sizes mirror the encoder's.
+_target_: flogen.models.film.FilmDecoder
+embedding_dim: 128

@@ -1,0 +1,4 @@
+defaults:
+  - conv
+
+_target_: flogen.models.conv.UnetDecoder

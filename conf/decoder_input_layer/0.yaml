@@ -1,0 +1,3 @@
+# No layer.
+widths: []
+linear: false

@@ -1,0 +1,3 @@
+# One linear layer.
+widths: []
+linear: true

@@ -1,0 +1,3 @@
+# Three layers with batch norm. Hidden widths are multiples of the latent's.
+widths: [1, 2]
+linear: true

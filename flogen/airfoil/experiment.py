@@ -1,0 +1,2 @@
+"""The airfoil experiment's entry points; see flogen.experiment."""
+

@@ -1,0 +1,52 @@
+"""The reconstruction loss and the physics losses. Each is a mean over the batch."""
+
+import torch
+from torch import Tensor
+
+from flogen.airfoil.layout import Layout
+
+MASS_CHANNELS = ("p", "T", "u", "v")
+
+
+def reconstruction_loss(scaled_error: Tensor, norm: str) -> Tensor:
+    """With "rms", each case and channel counts by its RMS error, so a few shocks do not drown the rest."""
+    squares = scaled_error.square().flatten(2).mean(2)
+    return (squares + 1e-12).sqrt().mean() if norm == "rms" else squares.mean() / 2
+
+
+def relative_error(predicted: Tensor, true: Tensor, floor: float) -> Tensor:
+    """The floor keeps the aerodynamic loss finite where a polar crosses zero."""
+    return ((predicted - true).abs() / true.abs().clamp_min(floor)).mean()
+
+
+def missing_for_mass(layout: Layout) -> list[str]:
+    missing = [] if len(layout.grid) == 2 else ["a 2-D field"]
+    missing += [] if layout.nodes else ["a mesh"]
+    return missing + [f"the channel {name}" for name in MASS_CHANNELS if name not in layout.channels]
+
+
+def mass_residual(fields: Tensor, mesh: Tensor, layout: Layout) -> Tensor:
+    """The sum over cells of |net mass flux|, (batch,), with rho = p / T.
+
+    A face takes the mean of the two values beside or on it. With cell-centred values the outermost cells
+    lack a neighbour, and are left out.
+    """
+    p, temperature, u, v = (fields[:, layout.channels.index(name)] for name in MASS_CHANNELS)
+    flow = torch.stack([u, v], 1) * (p / temperature.clamp_min(1e-3))[:, None]
+    if layout.at_nodes:
+        on_i_faces, on_j_faces = flow[..., 1:] + flow[..., :-1], flow[:, :, 1:] + flow[:, :, :-1]
+    else:
+        mesh = mesh[:, :, 1:-1, 1:-1]
+        on_i_faces, on_j_faces = (
+            (flow[:, :, 1:] + flow[:, :, :-1])[..., 1:-1],
+            (flow[..., 1:] + flow[..., :-1])[:, :, 1:-1],
+        )
+    along_j, along_i = (mesh.double().diff(dim=axis).to(fields.dtype) for axis in (3, 2))
+    through_i = on_i_faces[:, 0] * along_j[:, 1] - on_i_faces[:, 1] * along_j[:, 0]
+    through_j = on_j_faces[:, 1] * along_i[:, 0] - on_j_faces[:, 0] * along_i[:, 1]
+    return (through_i.diff(dim=1) + through_j.diff(dim=2)).abs().sum((1, 2)) / 2
+
+
+def mass_loss(predicted: Tensor, true: Tensor, mesh: Tensor, layout: Layout) -> Tensor:
+    """Only what exceeds the CFD field's own residual counts."""
+    return (mass_residual(predicted, mesh, layout) - mass_residual(true, mesh, layout)).clamp_min(0).mean()

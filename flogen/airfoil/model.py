@@ -1,0 +1,154 @@
+"""The surrogate in physical units: scaling, geometry channels and residual learning around the network."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from flogen.airfoil.geometry import SHAPE_CHANNELS, shape_channels
+from flogen.airfoil.layout import Layout
+from flogen.airfoil.settings import Architecture, architecture_of
+from flogen.config import parse
+from flogen.models.base import DecoderOutput, EncoderInput
+from flogen.models.concatenator import Concatenator, Latent, decoder_input_layer
+from flogen.models.layers import planar
+from flogen.models.surrogate import CONTEXT_PARTS, Surrogate
+from flogen.targets import build
+from flogen.training.checkpoint import Checkpoint
+
+X = os.environ.get("X", "").split(",")
+
+
+@dataclass
+class Interface:
+    """What a model reads and writes. A prior has `layout.channels`: the inputs, and what the residual needs."""
+
+    layout: Layout
+    inputs: list[str]
+    outputs: list[str]
+
+    @property
+    def output_layout(self) -> Layout:
+        return replace(self.layout, channels=self.outputs)
+
+
+class Scaler(nn.Module):
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, *shape: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("spread", torch.ones(shape))
+
+    def fit(self, mean: Tensor, spread: Tensor) -> None:
+        self.mean.copy_(mean)
+        self.spread.copy_(spread)
+
+    def forward(self, values: Tensor) -> Tensor:
+        return (values - self.mean) / self.spread
+
+
+class Tables(nn.Module):
+    """Named tensors whose sizes depend on the training data, and so are taken from the checkpoint."""
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.get_buffer(name)
+
+    def __setitem__(self, name: str, values: Tensor) -> None:
+        self.register_buffer(name, values)
+
+
+class FlowModel(nn.Module):
+    """Fields are (batch, channels, *grid) and conditions (batch, D), both in the database's units."""
+
+    input_places: Tensor
+    output_places: Tensor
+    position: Tensor
+
+    def __init__(self, architecture: Architecture, interface: Interface) -> None:
+        super().__init__()
+        self.interface, layout = interface, interface.layout
+        self.residual = architecture.residual
+        self.uses_mesh = architecture.geometry and layout.nodes is not None
+        self.is_field = len(layout.grid) == 2
+        ones = [1] * len(layout.grid)
+        self.field_scaler = Scaler(len(layout.channels), *ones)
+        self.output_scaler = Scaler(len(interface.outputs), *ones)
+        self.condition_scaler = Scaler(len(layout.conditions))
+        self.shape_scaler = Scaler(SHAPE_CHANNELS * self.uses_mesh, layout.grid[0])
+        self.tables = Tables()
+        for name, channels in {"input_places": interface.inputs, "output_places": interface.outputs}.items():
+            self.register_buffer(name, torch.tensor([layout.channels.index(c) for c in channels]), persistent=False)
+        axes = torch.meshgrid([torch.linspace(-1, 1, n) for n in layout.grid], indexing="ij")
+        self.register_buffer("position", torch.stack(axes)[: len(axes) * architecture.geometry], persistent=False)
+        channels = len(interface.inputs) * (1 + ("flip" in X)) + len(self.shape_scaler.mean) + len(self.position)
+        self.network = _assemble(architecture, channels, len(interface.outputs), layout)
+
+    def shape(self, mesh: Tensor) -> Tensor:
+        """Scaled geometry channels, (batch, channels, values along i)."""
+        return self.shape_scaler(shape_channels(mesh, self.interface.layout.at_nodes))
+
+    def network_input(self, fields: Tensor, shape: Tensor | None) -> Tensor:
+        parts = [self.field_scaler(fields).index_select(1, self.input_places)]
+        if "flip" in X:
+            parts.append(parts[0].flip(2))
+        if shape is not None:
+            parts.append(shape[..., None].expand(-1, -1, -1, fields.shape[3]) if self.is_field else shape)
+        parts.append(self.position.expand(fields.shape[0], *self.position.shape))
+        stacked = torch.cat([part.movedim(1, -1) for part in parts], -1)
+        return stacked.view(-1, *planar(self.interface.layout.grid), stacked.shape[-1]).permute(0, 3, 1, 2)
+
+    def encode(self, fields: Tensor, conditions: Tensor, shape: Tensor | None) -> Latent:
+        return self.network.encode(self.network_input(fields, shape), self.condition_scaler(conditions))
+
+    def forward(
+        self,
+        prior: Tensor,
+        prior_conditions: Tensor,
+        conditions: Tensor,
+        shape: Tensor | None,
+        target: Tensor | None = None,
+        noise: Tensor | None = None,
+    ) -> tuple[Tensor, Latent]:
+        """The output channels at `conditions`, and the latent."""
+        output, latent = self.network(
+            self.network_input(prior, shape),
+            self.condition_scaler(prior_conditions),
+            self.condition_scaler(conditions),
+            None if target is None else self.network_input(target, shape),
+            noise,
+        )
+        output = (output if self.is_field else output[:, :, 0]).to(prior.dtype)
+        start = prior.index_select(1, self.output_places) if self.residual else self.output_scaler.mean
+        return torch.addcmul(start, output, self.output_scaler.spread), latent
+
+
+def _assemble(architecture: Architecture, in_channels: int, out_channels: int, layout: Layout) -> Surrogate:
+    size, code_dim = tuple(layout.grid), len(layout.conditions)
+    encoder = build(architecture.encoder, "encoder", EncoderInput(in_channels, size, CONTEXT_PARTS * code_dim))
+    concatenator = Concatenator(
+        architecture.concat, encoder.out_width, architecture.latent_dim, code_dim, architecture.code_layer.widths
+    )
+    decoder = build(architecture.decoder, "decoder", DecoderOutput(out_channels, size, concatenator.out_width, encoder))
+    layer = architecture.decoder_input_layer
+    bridge = decoder_input_layer(layer.widths, layer.linear, concatenator.out_width, decoder.in_width)
+    return Surrogate(encoder, concatenator, bridge, decoder)
+
+
+def interface_of(description: dict[str, Any]) -> Interface:
+    saved = description["interface"]
+    return Interface(Layout(**saved["layout"]), saved["inputs"], saved["outputs"])
+
+
+def restore_model(checkpoint: Checkpoint) -> FlowModel:
+    # Initial weights are about to be replaced, and must not disturb the caller's random numbers.
+    with torch.random.fork_rng(devices=[]):
+        model = FlowModel(parse(Architecture, architecture_of(checkpoint.config)), interface_of(checkpoint.description))
+    for key, values in checkpoint.weights.items():
+        if key.startswith("tables."):
+            model.tables[key.removeprefix("tables.")] = values
+    model.load_state_dict(checkpoint.weights)
+    return model

@@ -1,0 +1,43 @@
+"""Fitting a model's scaling to the training airfoils, one series at a time."""
+
+import numpy as np
+import torch
+
+from flogen.airfoil.database import Database
+from flogen.airfoil.geometry import shape_channels
+from flogen.airfoil.model import FlowModel
+from flogen.airfoil.scores import usable_spread
+from flogen.airfoil.split import rows_of
+from flogen.airfoil.storage import RowStore
+
+
+def fit_scaling(model: FlowModel, database: Database, series: list[int], fields: RowStore) -> None:
+    layout = model.interface.layout
+    counts, means, variances, changes = [], [], [], []
+    for number in series:
+        values = fields.take(torch.from_numpy(database.rows_of[number])).double().flatten(2)
+        offsets = values - values.mean(0)
+        counts.append(len(values))
+        means.append(values.mean((0, 2)))
+        variances.append((values - means[-1][:, None]).square().mean((0, 2)))
+        # The mean squared difference over all ordered pairs of cases is twice their unbiased variance.
+        changes.append(2 * offsets.square().sum(0).mean(1) / (len(values) - 1))
+    share = torch.tensor(counts, dtype=torch.float64) / sum(counts)
+    series_means = torch.stack(means).cpu()
+    mean = share @ series_means
+    spread = usable_spread((share @ (torch.stack(variances).cpu() + (series_means - mean).square())).sqrt(), mean)
+    change = (share @ torch.stack(changes).cpu()).sqrt()
+    shape, outputs = (-1, *[1] * len(layout.grid)), model.output_places.cpu()
+    model.field_scaler.fit(mean.view(shape), spread.view(shape))
+    # A channel that never changes within a series is thereby copied from the prior, all but exactly.
+    output_spread = change.maximum(1e-6 * spread) if model.residual else spread
+    model.output_scaler.fit(mean[outputs].view(shape), output_spread[outputs].view(shape))
+    conditions = torch.from_numpy(database.read_conditions(layout.conditions)[rows_of(database, series)])
+    model.condition_scaler.fit(conditions.mean(0), usable_spread(conditions.std(0, correction=0), conditions.mean(0)))
+    if model.uses_mesh:
+        meshes = (torch.from_numpy(database.read_mesh(np.array([number]))) for number in series)
+        shapes = torch.cat([shape_channels(mesh, layout.at_nodes) for mesh in meshes])
+        # What tells airfoils apart is their difference from the mean airfoil, which is small beside the shape.
+        between = (shapes - shapes.mean(0)).square().mean((0, 2)).sqrt()
+        whole = shapes.std((0, 2), correction=0).clamp_min(1e-3)
+        model.shape_scaler.fit(shapes.mean(0), torch.where(between > 1e-3 * whole, between, whole)[:, None])

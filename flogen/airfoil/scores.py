@@ -1,0 +1,38 @@
+"""Field errors, summed piece by piece so that they do not depend on the batch size or the memory."""
+
+import torch
+from torch import Tensor
+
+
+class FieldErrors:
+    """NRMSE is a channel's RMSE over all cases and points, over its standard deviation across the same."""
+
+    def __init__(self) -> None:
+        self._cases: list[Tensor] = []
+
+    def add(self, predicted: Tensor, true: Tensor) -> None:
+        predicted, true = predicted.double().flatten(2), true.double().flatten(2)
+        self._cases.append(torch.stack([(predicted - true).square().mean(2), true.mean(2), true.var(2, correction=0)]))
+
+    def rmse(self) -> Tensor:
+        return self._moments()[0].mean(0).sqrt()
+
+    def nrmse(self) -> Tensor:
+        """One figure a channel."""
+        return self.rmse() / self._spread()
+
+    def case_nrmse(self) -> Tensor:
+        """(cases, channels), over the same standard deviations."""
+        return self._moments()[0].sqrt() / self._spread()
+
+    def _moments(self) -> Tensor:
+        return torch.cat(self._cases, 1).cpu()
+
+    def _spread(self) -> Tensor:
+        _, means, variances = self._moments()
+        return usable_spread((variances.mean(0) + means.var(0, correction=0)).sqrt(), means.mean(0))
+
+
+def usable_spread(spread: Tensor, mean: Tensor) -> Tensor:
+    """A constant has no spread to divide by. Its own size, or one, stands in."""
+    return torch.where(spread > 1e-6 * mean.abs(), spread, torch.where(mean == 0, 1.0, mean.abs()))
