@@ -19,9 +19,7 @@ _COMMENT_MARK = re.compile(rf"\s*{COMMENT}+")
 _NUMBER = re.compile(r"[-+\u2212]?(?:\d[\d.,\u00a0\u202f]*(?<![,])|[.,]\d+)(?:[eEdD][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[-+\u2212]?(?![1-9]\d{0,2},\d{3}$)[\d.\s]*,\d+(?:[eE][-+]?\d+)?")
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^\s\d()\[\]][^\s()\[\]]*[)\]])?)')
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|-|%|°.?|(?i:deg|rad|sec|amp|tesla|unit)\w*|[kmunµ]?(?:s|m|A|T|V|Pa|K|G|Hz)(?:/\w+)?"
-)
+_UNIT = re.compile(r"[(\[].*[)\]]|-|%|°.?|(?i:deg|rad|sec|amp|tesla|unit)\w*|[kmunµ]?(?:s|m|A|T|V|Pa|K|G|Hz)(?:/\w+)?")
 _NAME_AND_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 
 
@@ -54,8 +52,8 @@ def split_unit(name: str) -> tuple[str, str]:
 
 
 def name_key(name: str) -> str:
-    """What is left of a name without letter case, spaces, underscores and hyphens."""
-    return re.sub(r"[\s_-]", "", name.casefold())
+    """What is left of a name without letter case, spaces, underscores and hyphens. `-Cp` keeps its sign."""
+    return re.sub(r"[\s_]|(?<=\w)-", "", name.casefold())
 
 
 def split_cells(line: str, separator: str) -> list[str]:

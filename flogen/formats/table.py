@@ -29,7 +29,7 @@ from flogen.formats.source import MAX_FILE_BYTES, read_bytes, read_start, read_t
 log = logging.getLogger(__name__)
 
 MAX_COLUMNS = 1000
-_PARQUET_SIGNATURE = b"PAR1"
+PARQUET_SIGNATURE = b"PAR1"
 _COMMENT_LINE = re.compile(rf"\n[ \t]*{COMMENT}[^\n]*")
 _BLANK_LINE = re.compile(r"\n[ \t]+(?=\n|\Z)")
 
@@ -118,9 +118,7 @@ class Table:
     def _position(self, name: str) -> int:
         found = self._matches(name)
         if not found:
-            hint = (
-                suggest(name, filter(None, self.names)) if self.has_header else "Add a line of column names."
-            )
+            hint = suggest(name, filter(None, self.names)) if self.has_header else "Add a line of column names."
             raise UserError(f"{self.path} has no column {name}. {hint}")
         require(len(found) == 1, f"{self.path} has {len(found)} columns named {name}. Rename all but one.")
         return found[0]
@@ -129,7 +127,7 @@ class Table:
 def read_table(path: str | Path, expect: Collection[str] = ()) -> Table:
     """Read a table of at least one row. Column names in `expect` help to tell the header from titles."""
     path = locate(path)
-    is_parquet = read_start(path, 4) == _PARQUET_SIGNATURE
+    is_parquet = read_start(path, 4) == PARQUET_SIGNATURE
     table = _read_parquet(path) if is_parquet else _read_delimited(path, expect)
     require(len(table), f"{path} has no rows of data. Export it again.")
     return table
@@ -139,9 +137,7 @@ def _fault(cell: str) -> str:
     if not cell:
         return "is empty. Fill in the value, or delete the row."
     if re.fullmatch(r"[-+]?\d[\d\s]*[.,\s][\d.,\s]+", cell):
-        return (
-            f"is {cell!r}, which is ambiguous. Use one decimal mark throughout and no thousands separators."
-        )
+        return f"is {cell!r}, which is ambiguous. Use one decimal mark throughout and no thousands separators."
     return f"is {cell[:40]!r}, which is not a finite number. Correct the value, or delete the row."
 
 
@@ -199,9 +195,7 @@ class _Body:
             )
         except pd.errors.ParserError as error:
             if surplus := re.search(r"line (\d+), saw (\d+)", str(error)):
-                raise self._wrong_width(
-                    int(surplus[1]) + self.dialect.first_line - 2, int(surplus[2])
-                ) from error
+                raise self._wrong_width(int(surplus[1]) + self.dialect.first_line - 2, int(surplus[2])) from error
             raise UserError(f"{self.path} has a quotation mark that is never closed. Remove it.") from error
         frame.index += self.dialect.first_line - 1
         return frame.iloc[1:]

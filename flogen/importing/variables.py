@@ -1,0 +1,155 @@
+"""What solvers call their variables, and a zone reduced to the plane of the airfoil."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flogen.errors import UserError, require
+from flogen.formats.dialect import name_key, split_unit
+from flogen.formats.zone import Zone, format_shape
+
+_MAX_PLANES = 3
+_SPELLINGS = {
+    "density": "density rho r dens rho/rhoinf rho/rinf q1",
+    "pressure": "pressure p staticpressure pstatic p/pinf press absolutepressure",
+    "temperature": "temperature t statictemperature temp t/tinf",
+    "energy": "energy energystagnationdensity stagnationenergy totalenergy rhoe rhoe0 e conservative4",
+    "cp": "cp pressurecoefficient coefpressure pressurecoeff",
+    "-cp": "-cp",
+    "cp_upper": "cpup cpupper cpu",
+    "cp_lower": "cplow cplower cpl",
+    "cf": "cf skinfrictioncoefficient skinfrictioncoef skinfriction skinfrictionmagnitude",
+    "iblank": "iblank",
+}
+_VECTOR_SPELLINGS = {
+    "": "{axis} {axis}/c {axis}coord {axis}coordinate coordinate{axis} points:{n} points{n}",
+    "velocity_": "{u} velocity{axis} {axis}velocity v{axis} u{axis} {u}/uinf {u}/uin velocity:{n} u:{n}",
+    "momentum_": "momentum{axis} {axis}momentum rho{u} momentum:{n}",
+    "cf_": "cf{axis} skinfrictioncoefficient{axis} skinfriction{axis} coefskinfriction{axis}",
+}
+_MEANINGS = {word: name for name, words in _SPELLINGS.items() for word in words.split()} | {
+    word: prefix + axis
+    for prefix, words in _VECTOR_SPELLINGS.items()
+    for n, (axis, u) in enumerate(zip("xyz", "uvw", strict=True))
+    for word in words.format(axis=axis, u=u, n=n).split()
+}
+
+
+@dataclass
+class Plane:
+    """A line or a 2-D block under our names. x runs along the chord and y across it."""
+
+    source: str
+    shape: tuple[int, ...]
+    variables: dict[str, np.ndarray]
+    facts: dict[str, float]
+    faults: dict[str, str]
+    spellings: list[str]
+    unnamed: list[np.ndarray]
+    """The columns of a table without a header."""
+
+    def has(self, *names: str) -> bool:
+        return all(name in self.variables or name in self.faults for name in names)
+
+    def take(self, name: str) -> np.ndarray:
+        """A variable that is needed, and so must be there and be finite."""
+        if name in self.faults:
+            raise UserError(self.faults[name])
+        if name not in self.variables:
+            raise self.lacks(name)
+        require_finite(self.variables[name], f"{self.source}: {name}")
+        return self.variables[name]
+
+    def lacks(self, what: str) -> UserError:
+        has = ", ".join(self.spellings[:12])
+        return UserError(f"{self.source} has no {what}; it has {has}. Export that too, or rename its column.")
+
+
+def require_finite(values: np.ndarray, subject: str) -> None:
+    if not np.isfinite(values).all():
+        index = np.argwhere(~np.isfinite(values))[0]
+        raise UserError(
+            f"{subject} is {values[tuple(index)]} at index {tuple(index.tolist())}, counted from 0. "
+            "Run the case again, or leave it out."
+        )
+
+
+def meaning(name: str) -> str | None:
+    return _MEANINGS.get(name_key(split_unit(name)[0]))
+
+
+def to_plane(zone: Zone, grid: Zone | None = None) -> Plane:
+    """Drop the spanwise index and coordinate. `grid` lends its coordinates to a zone of the same size."""
+    variables, faults = _rename(zone)
+    if grid is not None:
+        require(
+            [size for size in grid.shape if size > 1] == [size for size in zone.shape if size > 1],
+            f"{zone.source} has {format_shape(zone.shape)} points but its grid {grid.source} has "
+            f"{format_shape(grid.shape)}. Give the grid that it was computed on.",
+        )
+        lent = _rename(grid)[0]
+        variables |= {name: lent[name].reshape(zone.shape) for name in ("x", "y", "z", "iblank") if name in lent}
+    shape, variables = _drop_span_index(zone, variables)
+    across = _across_axis(zone, variables)
+    facts = {name: value for name, value in zone.facts.items() if not name.startswith("aoa_")}
+    if f"aoa_{across}" in zone.facts:
+        facts.setdefault("aoa", zone.facts[f"aoa_{across}"])
+    for prefix in _VECTOR_SPELLINGS if across == "z" else ():
+        # Files in the x-z plane may still call their second component v.
+        if f"{prefix}z" in variables:
+            variables[f"{prefix}y"] = variables[f"{prefix}z"]
+    spellings = [*zone.variables, *zone.faults]
+    is_bare = all(map(str.isdecimal, spellings))
+    if is_bare and zone.faults:
+        raise UserError(next(iter(zone.faults.values())))
+    unnamed = list(zone.variables.values()) if is_bare else []
+    return Plane(zone.source, shape, variables, facts, faults, spellings, unnamed)
+
+
+def _rename(zone: Zone) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    variables: dict[str, np.ndarray] = {}
+    faults = {name: fault for own, fault in zone.faults.items() if (name := meaning(own))}
+    if "z" in faults:
+        faults.setdefault("y", faults["z"])
+    # The most explicit spelling wins, so `Temperature` beats a `t` that means time.
+    for own in sorted(zone.variables, key=len):
+        if name := meaning(own):
+            variables[name] = zone.variables[own]
+    return variables, faults
+
+
+def _drop_span_index(zone: Zone, variables: dict[str, np.ndarray]) -> tuple[tuple[int, ...], dict[str, np.ndarray]]:
+    shape = zone.shape
+    while len(shape) > 2 or (len(shape) == 2 and min(shape) <= _MAX_PLANES):
+        span = int(np.argmin(shape))
+        require(
+            shape[span] <= _MAX_PLANES and _planes_agree(variables, span),
+            f"{zone.source} is three-dimensional ({format_shape(zone.shape)} points); "
+            "flogen takes 2-D flows. "
+            "Export one spanwise plane.",
+        )
+        if "z" in variables and "y" in variables and _varies_only_along(variables["y"], span):
+            variables = {name: values for name, values in variables.items() if name != "y"}
+        variables = {name: values.take((values.shape[span] - 1) // 2, span) for name, values in variables.items()}
+        shape = shape[:span] + shape[span + 1 :]
+    return shape, variables
+
+
+def _varies_only_along(values: np.ndarray, axis: int) -> bool:
+    return bool(np.ptp(values.take(0, axis)) < 1e-6 * np.ptp(values))
+
+
+def _planes_agree(variables: dict[str, np.ndarray], span: int) -> bool:
+    compared = [variables[name] for name in ("x", "density", "pressure", "cp") if name in variables]
+    return not any(np.ptp(values, axis=span).max() > 1e-2 * np.ptp(values) + 1e-9 for values in compared)
+
+
+def _across_axis(zone: Zone, variables: dict[str, np.ndarray]) -> str:
+    if "z" not in variables or "y" not in variables:
+        return "z" if "z" in variables else "y"
+    y_extent, z_extent = np.ptp(variables["y"]), np.ptp(variables["z"])
+    require(
+        not min(y_extent, z_extent) > 1e-3 * max(y_extent, z_extent),
+        f"{zone.source} is three-dimensional: both y and z vary. Export one spanwise section.",
+    )
+    return "z" if z_extent > y_extent else "y"
