@@ -7,7 +7,7 @@ from pathlib import Path
 from hydra.core.override_parser.types import Quote, QuotedString
 
 PATH_KEYS = {
-    *("cases", "checkpoint", "data", "grid", "index", "input", "output", "resume"),
+    *("cases", "checkpoint", "data", "grid", "index", "input", "output", "resume", "x"),
     *("data.path", "finetune.checkpoint", "hydra.run.dir", "hydra.sweep.dir"),
 }
 FLAGS_WITH_A_VALUE = {"--config-dir", "-cd", "--cfg", "-c", "--package", "-p", "--config-name", "-cn"}

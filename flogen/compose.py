@@ -46,8 +46,12 @@ def plain(config: DictConfig) -> dict[str, Any]:
 def compose(command: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
     """The resolved config of `flogen <command> <overrides>`."""
     open_keys = [key for key, value in defaults_of(command).items() if value == {}]
+    # Hydra would take import's data=FILE for a choice in the config group `data`.
+    files = [item for item in overrides if command == "import" and item.startswith("data=")]
+    rewritten = [rewrite(item, open_keys=open_keys) for item in overrides if item not in files]
     with short_errors(command), hydra.initialize_config_module(CONFIG_PACKAGE, version_base="1.3"):
-        return plain(hydra.compose(command, [rewrite(item, open_keys=open_keys) for item in overrides]))
+        config = plain(hydra.compose(command, rewritten))
+    return config | {"data": item.removeprefix("data=") for item in files}
 
 
 @contextmanager
