@@ -1,1 +1,5 @@
 """A magnet's field from its current."""
+
+import logging
+
+logging.getLogger(__name__).setLevel(logging.INFO)

@@ -1,0 +1,3 @@
+# No eddy term: the LSTM is left to learn what it can from dI/dt.
+head: false
+time_constants: 0

@@ -1,0 +1,117 @@
+"""A trained model, or an ensemble of them, ready for use."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from flogen.config import parse
+from flogen.errors import UserError, require
+from flogen.training.checkpoint import Checkpoint
+from phylstm.fitting import build_physics
+from phylstm.model import EddyMode, PhyLSTM, build_model
+from phylstm.reading import read_input_records, read_training_records, require_units
+from phylstm.records import Record
+from phylstm.settings import Settings, Units
+from phylstm.signals import CHUNK, column
+from phylstm.splits import fingerprint, split_records
+from phylstm.stream import Prediction, Stream
+
+log = logging.getLogger(__name__)
+
+RANGE_MARGIN = 0.02
+STEP_MARGIN = 1.5
+
+
+class Predictor:
+    """Takes and returns the units of the training data. `models` are the torch modules."""
+
+    def __init__(self, checkpoints: Sequence[Checkpoint], device: torch.device) -> None:
+        first = checkpoints[0]
+        self.data = parse(Settings, first.config).data
+        self.description = first.description
+        self.units = Units(*self.description["units"])
+        for other in checkpoints[1:]:
+            same = other.description["units"] == self.description["units"]
+            same &= other.config["data"]["covariates"] == self.data.covariates
+            require(same, f"{other.path} and {first.path} differ in units or covariates. Use them apart.")
+        self.models = [_rebuild(checkpoint).to(device) for checkpoint in checkpoints]
+        self.time_step = float(self.models[0].physics.typical_step)
+
+    def stream(self) -> Stream:
+        """A magnet with no past, to be fed piece by piece. Streams are independent of each other."""
+        return Stream(self.models, self.data.covariates)
+
+    def predict(
+        self,
+        current: ArrayLike,
+        time: ArrayLike | None = None,
+        covariates: Mapping[str, ArrayLike] | None = None,
+        measured: ArrayLike = (),
+    ) -> Prediction:
+        """One whole record. The arguments are those of `Stream.feed`."""
+        return self.stream().feed(current, time, covariates, measured)
+
+    def eddy_modes(self) -> list[EddyMode]:
+        """Of the first model, from the fastest to the slowest."""
+        return self.models[0].eddy_modes()
+
+    def baselines(self, current: np.ndarray) -> dict[str, np.ndarray]:
+        """The field by the straight line alone, and by the calibration curve alone."""
+        physics = self.models[0].physics
+        parts = physics.scale(column(current).to(physics.line.device)).split(CHUNK, dim=1)
+        fits = {"line": physics.line_field, "curve": physics.curve_field}
+        return {name: torch.cat([fit(x)[0, :, 0] for x in parts]).cpu().numpy() for name, fit in fits.items()}
+
+    def read(self, paths: Any, field_samples: int | None) -> list[Record]:
+        """The records in `paths`, or with None the run's own held-out ones. Warns of any unlike the training's."""
+        if paths is None:
+            return self._held_out()
+        records = read_input_records(paths, self.data, self.time_step, field_samples)
+        require_units(records, self.description["units"], "the model was trained in")
+        for warning in self._warnings(records):
+            log.warning(warning)
+        return records
+
+    def _held_out(self) -> list[Record]:
+        try:
+            records = read_training_records(self.data)
+        except UserError as error:
+            raise UserError(f"The run's own data cannot be read; name records with input=. {error}") from error
+        unchanged = fingerprint(records) == self.description["data"]
+        require(unchanged, f"{self.data.path} has changed since training. Name records with input=.")
+        splits = split_records(records, self.data)
+        return splits["test"] or splits["val"]
+
+    def _warnings(self, records: Sequence[Record]) -> list[str]:
+        found = []
+        for index, (name, (low, high)) in enumerate(self.description["ranges"].items()):
+            margin = RANGE_MARGIN * (high - low)
+            values = [record.covariates[:, index - 1] if index else record.current for record in records]
+            found += [
+                f"Record {record.name}: {name} spans {own.min():.4g} to {own.max():.4g}, and training "
+                f"{low:.4g} to {high:.4g}. The field outside that is extrapolated."
+                for record, own in zip(records, values, strict=True)
+                if own.min() < low - margin or own.max() > high + margin
+            ][:1]
+        return (
+            found
+            + [
+                f"Record {record.name} has a time step of {record.step:.4g}, and training {self.time_step:.4g} "
+                f"{self.units.time}. Check the unit of time; the LSTM is best at the step that it learnt."
+                for record in records
+                if abs(np.log(record.step / self.time_step)) > np.log(STEP_MARGIN)
+            ][:1]
+        )
+
+
+def _rebuild(checkpoint: Checkpoint) -> PhyLSTM:
+    settings, sizes = parse(Settings, checkpoint.config), checkpoint.description
+    physics = build_physics(settings.model, sizes["nodes"], sizes["lags"], len(settings.data.covariates))
+    with torch.random.fork_rng(devices=[]):
+        model = build_model(physics, settings)
+    model.load_state_dict(checkpoint.weights)
+    return model.eval()

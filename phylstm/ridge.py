@@ -1,0 +1,53 @@
+"""Penalised least squares, with the penalty chosen by cross-validation."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+FOLDS = 5
+JITTER = 1e-12
+
+
+class Rows(NamedTuple):
+    """How each row of a problem counts."""
+
+    weight: Tensor
+    fold: Tensor
+    """Folds are long stretches of time: neighbouring samples are too alike to test each other."""
+    judged: Tensor
+    """The rows whose held-out error chooses the penalty."""
+
+
+class Solution(NamedTuple):
+    weights: Tensor
+    penalty: Tensor
+    error: float
+    """The held-out RMS error."""
+
+
+def solve(gram: Tensor, right: Tensor, penalty: Tensor) -> Tensor:
+    return torch.linalg.solve(gram + penalty + JITTER * torch.eye(len(penalty), dtype=gram.dtype), right)
+
+
+def cross_validate(columns: Tensor, target: Tensor, rows: Rows, penalties: Iterable[Tensor]) -> Solution:
+    """Minimise mean(weight (columns w - target)^2) + w P w, for the P that predicts held-out folds best."""
+    table = torch.cat([columns, target], dim=1) * (rows.weight / rows.weight.sum()).sqrt()[:, None]
+    held_out = _grams(table[rows.judged], rows.fold[rows.judged])
+    folds = held_out + _grams(table[~rows.judged], rows.fold[~rows.judged])
+    whole = folds.sum(0)
+    others = whole - folds
+    share = rows.weight[rows.judged].sum() / rows.weight.sum()
+
+    def error(penalty: Tensor) -> float:
+        weights = solve(others[:, :-1, :-1], others[:, :-1, -1:], penalty)
+        misfit = torch.cat([weights, -weights.new_ones(FOLDS, 1, 1)], dim=1)
+        return float(((misfit.mT @ held_out @ misfit).sum() / share).abs().sqrt())
+
+    least, penalty = min(((error(penalty), penalty) for penalty in penalties), key=lambda pair: pair[0])
+    return Solution(solve(whole[:-1, :-1], whole[:-1, -1], penalty), penalty, least)
+
+
+def _grams(table: Tensor, fold: Tensor) -> Tensor:
+    return torch.stack([part.T @ part for part in (table[fold == index] for index in range(FOLDS))])
