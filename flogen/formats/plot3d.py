@@ -162,18 +162,21 @@ def _flavours(storage: _Storage) -> Iterator[_Flavour]:
         if len(sizes) < counts_blocks + blocks * axes:
             continue
         shapes = [tuple(sizes[counts_blocks + block * axes :][:axes]) for block in range(blocks)]
+        if any(sorted(shape)[-2] == 1 for shape in shapes):
+            continue
         contents = ((False, False), (False, True), (True, False))
         for real, (is_solution, has_iblank) in itertools.product(storage.reals, contents):
             yield _Flavour(storage, shapes, counts_blocks, real, is_solution, has_iblank)
 
 
 def _misfit(path: Path, flavours: list[_Flavour]) -> UserError:
-    claims = [flavour.shapes[0] for flavour in flavours if sorted(flavour.shapes[0])[-2] > 1]
-    sane = [shape for shape in claims if math.prod(shape) <= MAX_POINTS]
-    if not claims or (not sane and max(claims[0]) > MAX_POINTS):
-        return UserError(f"{path} is truncated, or is in no format that flogen reads. See docs/formats.md.")
+    claims = [flavour.shapes[0] for flavour in flavours if math.prod(flavour.shapes[0]) <= MAX_POINTS]
+    if not claims:
+        return UserError(
+            f"{path} is in no format that flogen reads, or is a Plot3D file that is truncated or claims "
+            f"more than {MAX_POINTS:,} points. docs/formats.md lists the formats."
+        )
     return UserError(
-        f"{path} begins like a Plot3D file of {format_shape((sane or claims)[0])} points, "
-        "but no Plot3D layout "
+        f"{path} begins like a Plot3D file of {format_shape(claims[0])} points, but no Plot3D layout "
         "accounts for its size. It is truncated, or its header is damaged: copy or write it again."
     )

@@ -98,6 +98,6 @@ def _zone(path: Path, grid: Any, name: str) -> Zone:
                 variables[f"{array.GetName()}{suffix}"] = column.reshape(own, order="F")
     notes = grid.GetFieldData()
     scalars = filter(None, map(notes.GetArray, range(notes.GetNumberOfArrays())))
-    stated = {str(array.GetName()).lower(): array.GetComponent(0, 0) for array in scalars if array.GetSize()}
+    stated = {str(array.GetName()).lower(): array.GetComponent(0, 0) for array in scalars if array.GetNumberOfTuples()}
     facts = usable_facts({fact: stated[fact] for fact in _FACTS if fact in stated})
     return Zone(str(path), shape, {key: array.astype(np.float64) for key, array in variables.items()}, name, facts)

@@ -20,7 +20,7 @@ _FACT_NAMES = {
     "mach": r"mach(?:[ _]?number)?|m_?inf",
     "reynolds": r"re|reynolds(?:[ _]?number)?",
 }
-_STATED_NUMBER = r'\s*[=:]\s*"?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?![\w.]|,\d|\s*rad)'
+_STATED_NUMBER = r'\s*[=:]\s*"?([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?![\w.]|,\s*[-+]?\d|\s*rad)'
 
 
 @dataclass

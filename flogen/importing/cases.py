@@ -64,16 +64,17 @@ class Case:
     series: str = "0"
     is_prior: bool = True
     stated: dict[str, float] = field(default_factory=dict)
-    """Conditions and constants, as the user gives them."""
-    coefficients: dict[str, float] = field(default_factory=dict)
+    """Every number that the user gives."""
     first_side: str = ""
 
     def merge(self, facts: Mapping[str, float]) -> dict[str, float]:
         """What the user states with what the solution file holds. They must agree."""
         for name in self.stated.keys() & facts.keys():
             ours, theirs = self.stated[name], facts[name]
+            # A file's Reynolds number may be that of the grid's unit of length.
+            readings = [theirs, theirs * self.stated.get("chord", 1)] if name == "reynolds" else [theirs]
             require(
-                abs(ours - theirs) <= _TOLERANCES.get(name, _RELATIVE_TOLERANCE * abs(theirs)),
+                any(abs(ours - own) <= _TOLERANCES.get(name, _RELATIVE_TOLERANCE * abs(own)) for own in readings),
                 f"{name} is given as {ours:g}, but {self.solution} says {theirs:g}. "
                 "Correct the value or the file name, or leave the value out.",
             )
@@ -139,7 +140,7 @@ def _case(table: Table, row: int, words: dict[str, list[str]], numbers: dict[str
     prior = _label(cells["prior"]).casefold()
     require(prior in (*_YES, *_NO), f"{where}: prior is {prior!r}. Give 1 for the design case and 0 otherwise.")
     values = {name: float(column[row]) for name, column in numbers.items()}
-    stated = {name: value for name, value in values.items() if name not in COEFFICIENTS and not math.isnan(value)}
+    stated = {name: value for name, value in values.items() if not math.isnan(value)}
     for name in stated.keys() & {*CONSTANTS}:
         require(stated[name] > 0, f"{where}: {name} is {stated[name]:g}. Give a value above 0, or none.")
     return Case(
@@ -150,7 +151,6 @@ def _case(table: Table, row: int, words: dict[str, list[str]], numbers: dict[str
         _label(cells["series"]),
         prior in _YES or "prior" not in words,
         stated,
-        {name: values[name] for name in COEFFICIENTS if name in values},
         cells["first_side"].casefold(),
     )
 

@@ -8,7 +8,7 @@ from flogen.airfoil.layout import Layout, show_size
 from flogen.errors import require
 from flogen.importing.flow import Flow, midpoints
 from flogen.importing.loads import extract_surface
-from flogen.importing.resampling import has_stations, resample, stations_of
+from flogen.importing.resampling import resample, spaced_alike, stations_of
 from flogen.importing.wall import signed_area
 
 _SAME_POINT = 1e-5
@@ -86,7 +86,7 @@ class Conformer:
             if mesh.shape != flow.nodes.shape or np.abs(mesh - flow.nodes).max() > _SAME_POINT:
                 flow = resample(flow, stations_of(mesh), at_cells)
                 self._require_same_mesh(flow, series, _SAME_SHAPE)
-        elif not has_stations(flow, self.stations):
+        elif not spaced_alike(flow.nodes, self.outline):
             flow = resample(flow, self.stations, at_cells)
         if flow.at_cells == at_cells:
             return flow

@@ -70,7 +70,7 @@ def require_conditions(flow: Flow, names: list[str]) -> None:
 
 def solver_coefficients(cases: list[Case]) -> dict[str, np.ndarray]:
     """The columns that have any value. An empty cell is NaN."""
-    columns = {name: np.array([case.coefficients.get(name, np.nan) for case in cases]) for name in COEFFICIENTS}
+    columns = {name: np.array([case.stated.get(name, np.nan) for case in cases]) for name in COEFFICIENTS}
     return {name: values for name, values in columns.items() if not np.isnan(values).all()}
 
 

@@ -14,13 +14,12 @@ from flogen.importing.contour import contour_order
 from flogen.importing.flow import Flow
 from flogen.importing.loads import coefficients_of_flow, extract_surface
 from flogen.importing.reader import CaseReader
-from flogen.importing.variables import Plane, meaning, to_plane
+from flogen.importing.variables import GEOMETRY, Plane, meaning, to_plane
 from flogen.importing.wall import find_wall
 from flogen.report.page import new_figure
 from flogen.report.tables import format_table
 
 _MAX_DRAWN = 4
-_GEOMETRY = {"x", "y", "z", "iblank"}
 
 
 def inspect(path: Path, picture: Path, grid: Path | None, conditions: dict[str, float]) -> None:
@@ -37,7 +36,7 @@ def inspect(path: Path, picture: Path, grid: Path | None, conditions: dict[str, 
         lender = reader.grid_of(case)
         plane = to_plane(zone, lender if lender and len(lender.shape) > 1 else None)
         _list_contents(zone)
-        is_geometry = {meaning(name) for name in plane.spellings} <= _GEOMETRY
+        is_geometry = {meaning(name) for name in plane.spellings} <= GEOMETRY
         flow = None if is_geometry else _read_case(reader, case, zone)
         wall = _report_wall(plane) if is_geometry or (flow and flow.is_field) else None
         if number < _MAX_DRAWN:
@@ -113,7 +112,7 @@ def _draw_raw(zone: Zone, plane: Plane, wall: np.ndarray | None, left: Axes, rig
     known = plane.variables
     has_nodes = "x" in known and "y" in known and np.isfinite([known["x"], known["y"]]).all()
     nodes = np.stack([known["x"], known["y"]]) if has_nodes else None
-    shown = [name for name in zone.variables if meaning(name) not in _GEOMETRY]
+    shown = [name for name in zone.variables if meaning(name) not in GEOMETRY]
     panels = [left, right]
     if not shown and nodes is not None and nodes.ndim == 2:
         pictures.draw_outline(panels.pop(0), nodes)

@@ -6,12 +6,12 @@ A *station* places a point by arc length: -1 at the lower trailing edge, 0 at th
 from dataclasses import replace
 
 import numpy as np
-from scipy.interpolate import Akima1DInterpolator, CubicSpline, PchipInterpolator
+import scipy  # Its subpackages load on first use, so importing fields does not pay for them.
 
 from flogen.importing.flow import Flow, midpoints
 from flogen.importing.wall import face_lengths
 
-_SAME_STATIONS = 0.03
+_SAME_STATIONS = 0.005
 """One mesh generator places its points within this of each other on different airfoils."""
 
 
@@ -21,7 +21,7 @@ def stations_of(points: np.ndarray) -> np.ndarray:
     around = slice(max(nearest - 2, 0), nearest + 3)
     # The nose lies between points, and taking the nearest would shift every station with the spacing.
     fine = np.linspace(arc[around][0], arc[around][-1], 201)
-    nose = fine[CubicSpline(arc[around], points[0, around])(fine).argmin()]
+    nose = fine[scipy.interpolate.CubicSpline(arc[around], points[0, around])(fine).argmin()]
     return np.interp(arc, [0, nose, arc[-1]], [-1, 0, 1])
 
 
@@ -31,16 +31,19 @@ def cosine_stations(count: int) -> np.ndarray:
     return np.sign(even) * (1 - np.cos(np.pi * even)) / 2
 
 
-def has_stations(flow: Flow, stations: np.ndarray) -> bool:
-    same_count = flow.nodes.shape[1] == len(stations)
-    return same_count and bool(np.abs(stations_of(flow.nodes) - stations).max() < _SAME_STATIONS)
+def spaced_alike(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two profiles have their points at the same x, or at the same stations."""
+    if first.shape != second.shape:
+        return False
+    differences = first[0] - second[0], stations_of(first) - stations_of(second)
+    return any(np.abs(difference).max() < _SAME_STATIONS for difference in differences)
 
 
 def resample(flow: Flow, stations: np.ndarray, at_cells: bool) -> Flow:
     """The profile with its nodes at `stations`. Monotone cubics keep a shock from overshooting."""
     own = stations_of(flow.nodes)
-    nodes = Akima1DInterpolator(own, flow.nodes, axis=1)(stations.clip(own[0], own[-1]))
+    nodes = scipy.interpolate.Akima1DInterpolator(own, flow.nodes, axis=1)(stations.clip(own[0], own[-1]))
     known = midpoints(own) if flow.at_cells else own
     wanted = midpoints(stations) if at_cells else stations
-    values = PchipInterpolator(known, flow.values, axis=1)(wanted.clip(known[0], known[-1]))
+    values = scipy.interpolate.PchipInterpolator(known, flow.values, axis=1)(wanted.clip(known[0], known[-1]))
     return replace(flow, nodes=nodes, values=values, wall=(0, len(stations) - 1))

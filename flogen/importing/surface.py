@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import scipy
 
 from flogen.errors import UserError, require
 from flogen.importing.contour import contour_order
@@ -32,6 +33,7 @@ def read_surface(plane: Plane, facts: dict[str, float], outline: Plane | None, f
     else:
         points = _Outline(outline).place(plane, cp, facts, first_side)
     order = contour_order(points, plane.source)
+    _require_one_case(plane.source, points, cp)
     points, channels = points[:, order], {"cp": cp[order]}
     if plane.has("cf_x", "cf_y"):
         tangent = np.gradient(points, axis=1)
@@ -61,8 +63,17 @@ def signed_along_contour(cf: np.ndarray, cp: np.ndarray, x: np.ndarray) -> np.nd
     if lower_sign != upper_sign:
         return cf
     # Friction that takes the sign of its x component is negative between the stagnation point and the nose.
-    turn = nose if cf[first + 1 : last].sum() < 0 else stagnation
-    return np.where(index < turn, -cf, cf)
+    cf = np.where((index >= first) & (index <= last), np.abs(cf), cf)
+    return np.where(index < stagnation, -cf, cf)
+
+
+def _require_one_case(source: str, points: np.ndarray, cp: np.ndarray) -> None:
+    """A few points may coincide: the nose and the trailing edge, and others through rounding."""
+    places, readings = (np.unique(rows, axis=1).shape[1] for rows in (points, np.vstack([points, cp])))
+    require(
+        readings - places <= max(2, places / 10),
+        f"{source} gives several cp for the same point. Write one case a file.",
+    )
 
 
 def _name_bare_columns(plane: Plane, has_outline: bool, notes: list[str]) -> None:
@@ -109,7 +120,7 @@ class _Outline:
     """An airfoil's coordinates, which give y to a table that has only x."""
 
     def __init__(self, plane: Plane) -> None:
-        points = np.stack([plane.take("x"), plane.take("y")])
+        points = np.stack(plane.unnamed[:2] if plane.unnamed[1:] else [plane.take("x"), plane.take("y")])
         points = points[:, contour_order(points, plane.source)]
         points = to_chords(points, points, None, [])
         nose = int(points[0].argmin())
@@ -117,12 +128,10 @@ class _Outline:
         self.sides = {"lower": points[:, nose::-1], "upper": points[:, nose:]}
 
     def height(self, side: str, x: np.ndarray) -> np.ndarray:
-        from scipy.interpolate import Akima1DInterpolator
-
         # Against the root of x, a round nose is a straight line.
         roots, first = np.unique(np.sqrt(self.sides[side][0] - self.nose), return_index=True)
         wanted = np.sqrt(np.maximum(x - self.nose, 0)).clip(max=roots[-1])
-        return Akima1DInterpolator(roots, self.sides[side][1, first])(wanted)
+        return scipy.interpolate.Akima1DInterpolator(roots, self.sides[side][1, first])(wanted)
 
     def place(self, plane: Plane, cp: np.ndarray, facts: dict[str, float], first_side: str) -> np.ndarray:
         x = plane.take("x") / facts.get("chord", 1)

@@ -8,6 +8,10 @@ from flogen.errors import UserError, require
 from flogen.formats.dialect import name_key, split_unit
 from flogen.formats.zone import Zone, format_shape
 
+Shape = tuple[int, ...]
+Variables = dict[str, np.ndarray]
+
+GEOMETRY = {"x", "y", "z", "iblank"}
 _MAX_PLANES = 3
 _SPELLINGS = {
     "density": "density rho r dens rho/rhoinf rho/rinf q1",
@@ -40,8 +44,8 @@ class Plane:
     """A line or a 2-D block under our names. x runs along the chord and y across it."""
 
     source: str
-    shape: tuple[int, ...]
-    variables: dict[str, np.ndarray]
+    shape: Shape
+    variables: Variables
     facts: dict[str, float]
     faults: dict[str, str]
     spellings: list[str]
@@ -81,15 +85,13 @@ def meaning(name: str) -> str | None:
 def to_plane(zone: Zone, grid: Zone | None = None) -> Plane:
     """Drop the spanwise index and coordinate. `grid` lends its coordinates to a zone of the same size."""
     variables, faults = _rename(zone)
+    shape = zone.shape if grid is None else _node_shape(zone, grid)
     if grid is not None:
-        require(
-            [size for size in grid.shape if size > 1] == [size for size in zone.shape if size > 1],
-            f"{zone.source} has {format_shape(zone.shape)} points but its grid {grid.source} has "
-            f"{format_shape(grid.shape)}. Give the grid that it was computed on.",
-        )
         lent = _rename(grid)[0]
-        variables |= {name: lent[name].reshape(zone.shape) for name in ("x", "y", "z", "iblank") if name in lent}
-    shape, variables = _drop_span_index(zone, variables)
+        variables |= {name: lent[name].reshape(shape) for name in GEOMETRY if name in lent}
+    shape, variables = _drop_span_index(zone.source, shape, variables)
+    if len(shape) == 1 and not faults:
+        shape, variables = _first_of_two_sections(shape, variables)
     across = _across_axis(zone, variables)
     facts = {name: value for name, value in zone.facts.items() if not name.startswith("aoa_")}
     if f"aoa_{across}" in zone.facts:
@@ -106,27 +108,38 @@ def to_plane(zone: Zone, grid: Zone | None = None) -> Plane:
     return Plane(zone.source, shape, variables, facts, faults, spellings, unnamed)
 
 
-def _rename(zone: Zone) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    variables: dict[str, np.ndarray] = {}
+def _node_shape(zone: Zone, grid: Zone) -> Shape:
+    """Some solvers write a Plot3D solution at the centres of the grid's cells."""
+    if zone.shape == tuple(max(size - 1, 1) for size in grid.shape) and "x" not in map(meaning, zone.variables):
+        return grid.shape
+    require(
+        [size for size in grid.shape if size > 1] == [size for size in zone.shape if size > 1],
+        f"{zone.source} has {format_shape(zone.shape)} points but its grid {grid.source} has "
+        f"{format_shape(grid.shape)}. Give the grid that it was computed on.",
+    )
+    return zone.shape
+
+
+def _rename(zone: Zone) -> tuple[Variables, dict[str, str]]:
+    variables: Variables = {}
     faults = {name: fault for own, fault in zone.faults.items() if (name := meaning(own))}
     if "z" in faults:
         faults.setdefault("y", faults["z"])
-    # The most explicit spelling wins, so `Temperature` beats a `t` that means time.
-    for own in sorted(zone.variables, key=len):
+    # The most explicit spelling wins, so `Temperature` beats a `t` that means time. x takes the unit of y.
+    has_length = any(meaning(own) in ("y", "z") and "/" not in own for own in zone.variables)
+    for own in sorted(zone.variables, key=lambda own: 0 if has_length and "/c" in own.lower() else len(own)):
         if name := meaning(own):
             variables[name] = zone.variables[own]
     return variables, faults
 
 
-def _drop_span_index(zone: Zone, variables: dict[str, np.ndarray]) -> tuple[tuple[int, ...], dict[str, np.ndarray]]:
-    shape = zone.shape
+def _drop_span_index(source: str, shape: Shape, variables: Variables) -> tuple[Shape, Variables]:
     while len(shape) > 2 or (len(shape) == 2 and min(shape) <= _MAX_PLANES):
         span = int(np.argmin(shape))
         require(
             shape[span] <= _MAX_PLANES and _planes_agree(variables, span),
-            f"{zone.source} is three-dimensional ({format_shape(zone.shape)} points); "
-            "flogen takes 2-D flows. "
-            "Export one spanwise plane.",
+            f"{source} is three-dimensional ({format_shape(shape)} points); "
+            "flogen takes 2-D flows. Export one spanwise plane.",
         )
         if "z" in variables and "y" in variables and _varies_only_along(variables["y"], span):
             variables = {name: values for name, values in variables.items() if name != "y"}
@@ -135,16 +148,26 @@ def _drop_span_index(zone: Zone, variables: dict[str, np.ndarray]) -> tuple[tupl
     return shape, variables
 
 
+def _first_of_two_sections(shape: Shape, variables: Variables) -> tuple[Shape, Variables]:
+    """The wall of a grid that is one cell wide lists each point twice, once for each end of the span."""
+    for span in ("y", "z") if {"y", "z"} <= variables.keys() else ():
+        ends, counts = np.unique(variables[span], return_counts=True)
+        if len(ends) == 2 and counts[0] == counts[1] and all(own.shape == shape for own in variables.values()):
+            kept = variables[span] == ends[0]
+            return (int(counts[0]),), {name: values[kept] for name, values in variables.items()}
+    return shape, variables
+
+
 def _varies_only_along(values: np.ndarray, axis: int) -> bool:
     return bool(np.ptp(values.take(0, axis)) < 1e-6 * np.ptp(values))
 
 
-def _planes_agree(variables: dict[str, np.ndarray], span: int) -> bool:
+def _planes_agree(variables: Variables, span: int) -> bool:
     compared = [variables[name] for name in ("x", "density", "pressure", "cp") if name in variables]
     return not any(np.ptp(values, axis=span).max() > 1e-2 * np.ptp(values) + 1e-9 for values in compared)
 
 
-def _across_axis(zone: Zone, variables: dict[str, np.ndarray]) -> str:
+def _across_axis(zone: Zone, variables: Variables) -> str:
     if "z" not in variables or "y" not in variables:
         return "z" if "z" in variables else "y"
     y_extent, z_extent = np.ptp(variables["y"]), np.ptp(variables["z"])
