@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import sys
 from importlib.metadata import version
 
@@ -23,10 +24,14 @@ COMMANDS = {
 def main(arguments: list[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s", stream=sys.stdout, force=True)
     logging.getLogger("flogen").setLevel(logging.INFO)
+    logging.raiseExceptions = False
     try:
         _dispatch(sys.argv[1:] if arguments is None else arguments)
     except UserError as error:
         print(f"flogen: {error}", file=sys.stderr)
+        return 1
+    except BrokenPipeError:  # the reader, `head` say, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
         print(f"flogen: {error}. Check the path, its permissions and the free space.", file=sys.stderr)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from flogen.airfoil.database import Database
 from flogen.airfoil.layout import Layout, show_size
 from flogen.airfoil.model import Interface
@@ -37,10 +39,19 @@ def matching_interface(database: Database, interface: Interface, needs_mesh: boo
         f"{show_size(expected.grid)}. Use the same grid, or train on this one.",
     )
     require(
+        found.outline is None or expected.outline is None or _clockwise(found) == _clockwise(expected),
+        f"In {path}, i runs round the airfoil the other way than in the model's training data. "
+        "Reverse it, or bring both to one direction with `flogen import`.",
+    )
+    require(
         not needs_mesh or found.nodes == expected.nodes,
-        f"{path} needs a mesh of {show_size(expected.nodes or [])} nodes, from which the model reads the shape. Add it.",
+        f"{path} needs a mesh of {show_size(expected.nodes or [])} nodes, to show the model its shape. Add it.",
     )
-    attributes = expected.attributes | found.attributes
-    return replace(
-        interface, layout=Layout(expected.channels, expected.conditions, found.grid, found.nodes, attributes)
-    )
+    layout = replace(expected, nodes=found.nodes, attributes=expected.attributes | found.attributes)
+    return replace(interface, layout=layout)
+
+
+def _clockwise(layout: Layout) -> bool:
+    """A line that encloses nothing, and so has no direction round anything, counts as clockwise."""
+    x, y = np.array(layout.outline)
+    return bool(np.sum(x * np.roll(y, -1) - y * np.roll(x, -1)) < 1e-9 * np.ptp(x) ** 2)

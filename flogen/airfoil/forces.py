@@ -20,9 +20,7 @@ def missing_for_forces(layout: Layout) -> list[str]:
     known = {*layout.conditions, *layout.attributes}
     missing += [f"the condition {name}" for name in ["aoa", "mach"][: 1 + is_field] if name not in known]
     if is_field:
-        missing += [
-            f"the attribute {name}" for name in ("gamma", "wall_start", "wall_stop") if name not in known
-        ]
+        missing += [f"the attribute {name}" for name in ("gamma", "wall_start", "wall_stop") if name not in known]
     return missing
 
 
@@ -55,9 +53,7 @@ class ForceIntegrator:
         known = {*layout.channels, *layout.conditions, *layout.attributes}
         self.has_friction = known >= ({"T", "u", "v", "reynolds", "t_inf"} if self.is_field else {"cf"})
         self.drag = "cd" if self.has_friction else "cd_pressure"
-        self.names = (
-            ["cl", "cd", "cd_pressure", "cd_friction", "cm"] if self.has_friction else ["cl", self.drag, "cm"]
-        )
+        self.names = ["cl", "cd", "cd_pressure", "cd_friction", "cm"] if self.has_friction else ["cl", self.drag, "cm"]
 
     def __call__(self, fields: Tensor, mesh: Tensor, conditions: Tensor) -> dict[str, Tensor]:
         """Coefficients, each (batch,), from fields (batch, channels, *grid) and their mesh (batch, 2, *nodes)."""
@@ -77,6 +73,9 @@ class ForceIntegrator:
         height = (rise_x * nx + rise_y * ny).abs() / (dx * dx + dy * dy).sqrt().clamp_min(1e-30)
         height = height if self.layout.at_nodes else height / 2
         return torch.stack([dx, dy, nx, ny, _between(x) - MOMENT_CENTRE_X, _between(y), height], 1)
+
+    def face_x(self, wall: Tensor) -> Tensor:
+        return wall[:, 4] + MOMENT_CENTRE_X
 
     def integrate(self, fields: Tensor, wall: Tensor, conditions: Tensor) -> dict[str, Tensor]:
         """As calling the integrator, with the result of `wall` at hand."""

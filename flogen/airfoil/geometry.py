@@ -14,7 +14,7 @@ def shape_channels(mesh: Tensor, at_nodes: bool) -> Tensor:
     tangent = steps / steps.square().sum(1, keepdim=True).clamp_min(1e-30).sqrt()
     change = _central_difference(tangent)
     turning = tangent[:, 0] * change[:, 1] - tangent[:, 1] * change[:, 0]
-    return torch.cat([points, tangent, turning[:, None]], 1).float()
+    return torch.cat([points, tangent, turning[:, None]], 1)
 
 
 def _central_difference(values: Tensor) -> Tensor:

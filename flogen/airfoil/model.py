@@ -89,7 +89,7 @@ class FlowModel(nn.Module):
 
     def shape(self, mesh: Tensor) -> Tensor:
         """Scaled geometry channels, (batch, channels, values along i)."""
-        return self.shape_scaler(shape_channels(mesh, self.interface.layout.at_nodes))
+        return self.shape_scaler(shape_channels(mesh, self.interface.layout.at_nodes).to(self.position.dtype))
 
     def network_input(self, fields: Tensor, shape: Tensor | None) -> Tensor:
         parts = [self.field_scaler(fields).index_select(1, self.input_places)]

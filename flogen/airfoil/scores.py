@@ -1,7 +1,14 @@
 """Field errors, summed piece by piece so that they do not depend on the batch size or the memory."""
 
+from dataclasses import dataclass
+
+import numpy as np
 import torch
 from torch import Tensor
+
+from flogen.airfoil.database import Database
+
+MODEL, TRUTH, COPY = "model", "CFD", "copy the prior"
 
 
 class FieldErrors:
@@ -36,3 +43,29 @@ class FieldErrors:
 def usable_spread(spread: Tensor, mean: Tensor) -> Tensor:
     """A constant has no spread to divide by. Its own size, or one, stands in."""
     return torch.where(spread > 1e-6 * mean.abs(), spread, torch.where(mean == 0, 1.0, mean.abs()))
+
+
+@dataclass
+class Scores:
+    """What an evaluation keeps of each case."""
+
+    rows: np.ndarray
+    errors: dict[str, FieldErrors]
+    """For MODEL and COPY."""
+    coefficients: dict[str, dict[str, np.ndarray]]
+    """For MODEL, TRUTH, COPY and "interval". Each is empty where the data gives no forces."""
+
+    def case_rows(self, database: Database, channels: list[str]) -> list[dict[str, object]]:
+        columns = {"row": self.rows, "series": database.series[self.rows]}
+        columns |= dict(zip(database.condition_names, database.conditions[self.rows].T, strict=True))
+        ours, copied = (100 * self.errors[source].case_nrmse().numpy() for source in (MODEL, COPY))
+        columns |= {"nrmse_percent": ours.mean(1), "copy_nrmse_percent": copied.mean(1)}
+        columns |= {f"{name}_nrmse_percent": values for name, values in zip(channels, ours.T, strict=True)}
+        for name in self.coefficients[TRUTH]:
+            suffixes = {MODEL: "", TRUTH: "_cfd", COPY: "_copy", "interval": "_interval"}
+            columns |= {
+                name + suffix: self.coefficients[s][name]
+                for s, suffix in suffixes.items()
+                if name in self.coefficients[s]
+            }
+        return [{name: values[case].item() for name, values in columns.items()} for case in range(len(self.rows))]

@@ -72,7 +72,7 @@ class Concatenator(nn.Module):
         """`code` is that of the field which the features came from."""
         if self.mode.code == "joined":
             features = torch.cat([features, code.to(features.dtype)], 1)
-        mean, log_variance, estimate = self.head(features).float().split(self.splits, 1)
+        mean, log_variance, estimate = self.head(features).to(code.dtype).split(self.splits, 1)
         if self.mode.stochastic:
             log_variance = (log_variance + INITIAL_LOG_VARIANCE).clamp(-LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT)
         return Latent(mean, log_variance, estimate)
@@ -82,7 +82,7 @@ class Concatenator(nn.Module):
         flow = latent.mean
         if self.mode.stochastic and noise is not None:
             flow = flow + (latent.log_variance / 2).exp() * noise[:, : self.flow_dim]
-        return torch.cat([flow, self.code_layer(code).float(), code - prior_code], 1)
+        return torch.cat([flow, self.code_layer(code).to(code.dtype), code - prior_code], 1)
 
 
 def index_loss(kind: str | None, latent: Latent, prior_mean: Tensor, prior_log_variance: Tensor) -> Tensor:
