@@ -27,8 +27,9 @@ ROUGHNESS = (1e-12, 1e-8, 1e-6, 1e-4, 1e-2)
 RIDGE = (1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1e1)
 GAIN_RIDGE = (10, 1e3)
 """How much harder than a constant weight one that varies with the current is held back."""
-WORTH_A_TIME_CONSTANT = 0.98
-HARMLESS = 1.05
+WORTH_A_TIME_CONSTANT, HARMLESS = 0.97, 1.05
+"""The largest ratios of held-out error, after to before, at which a time constant and copies are kept."""
+DISTINCT = 1.5
 
 
 class Fit(NamedTuple):
@@ -109,14 +110,17 @@ class _Problem:
         width = self.columns.shape[1]
         penalty = self._solve(trials).penalty[:width, :width]
         projection = Projection(self.columns, self.target, self.rows.weight, penalty, self._lags)
-        error = self._solve(found).error
+        before = self._solve(found)
         for _ in range(most):
             longer = projection.add_one(found, trials)
-            new_error = self._solve(longer).error
-            log.debug("Time constants %s: held-out error %.4g, before %.4g", longer, new_error, error)
-            if new_error > WORTH_A_TIME_CONSTANT * error:
+            after = self._solve(longer)
+            log.debug("Time constants %s: held-out error %.4g, before %.4g", longer, after.error, before.error)
+            # Two that are nearly equal take huge opposite gains, to imitate something that is no eddy current.
+            distinct = (longer[1:] > DISTINCT * longer[:-1]).all()
+            worse_folds = (after.fold_errors > before.fold_errors).sum()
+            if not distinct or worse_folds > 1 or after.error > WORTH_A_TIME_CONSTANT * before.error:
                 break
-            found, error = longer, new_error
+            found, before = longer, after
         return found
 
     def _lags(self, time_constants: Tensor) -> Tensor:

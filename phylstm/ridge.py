@@ -23,8 +23,12 @@ class Rows(NamedTuple):
 class Solution(NamedTuple):
     weights: Tensor
     penalty: Tensor
-    error: float
-    """The held-out RMS error."""
+    fold_errors: Tensor
+    """Each fold's part of the held-out mean square error."""
+
+    @property
+    def error(self) -> float:
+        return float(self.fold_errors.sum().sqrt())
 
 
 def solve(gram: Tensor, right: Tensor, penalty: Tensor) -> Tensor:
@@ -40,13 +44,13 @@ def cross_validate(columns: Tensor, target: Tensor, rows: Rows, penalties: Itera
     others = whole - folds
     share = rows.weight[rows.judged].sum() / rows.weight.sum()
 
-    def error(penalty: Tensor) -> float:
+    def errors(penalty: Tensor) -> Tensor:
         weights = solve(others[:, :-1, :-1], others[:, :-1, -1:], penalty)
         misfit = torch.cat([weights, -weights.new_ones(FOLDS, 1, 1)], dim=1)
-        return float(((misfit.mT @ held_out @ misfit).sum() / share).abs().sqrt())
+        return (misfit.mT @ held_out @ misfit).flatten().abs() / share
 
-    least, penalty = min(((error(penalty), penalty) for penalty in penalties), key=lambda pair: pair[0])
-    return Solution(solve(whole[:-1, :-1], whole[:-1, -1], penalty), penalty, least)
+    penalty = min(penalties, key=lambda penalty: float(errors(penalty).sum()))
+    return Solution(solve(whole[:-1, :-1], whole[:-1, -1], penalty), penalty, errors(penalty))
 
 
 def _grams(table: Tensor, fold: Tensor) -> Tensor:

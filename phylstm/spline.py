@@ -32,7 +32,9 @@ class Spline(nn.Module):
         self.to_nodes.copy_(torch.linalg.inv(self._powers(self.nodes[:, None])))
 
     def clamp(self, x: Tensor) -> Tensor:
-        return torch.minimum(torch.maximum(x, self.nodes[:1]), self.nodes[-1:])
+        # The ONNX optimiser writes an invalid graph when one value is clamped twice with min and max.
+        low, high = self.nodes[:1], self.nodes[-1:]
+        return torch.where(x < low, low, torch.where(x > high, high, x))
 
     def forward(self, x: Tensor) -> Tensor:
         """The basis at `x`: (..., 1) to (..., count)."""
