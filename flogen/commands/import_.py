@@ -77,7 +77,7 @@ def run(config: dict[str, Any]) -> None:
     kind = "field" if len(database.layout.grid) == 2 else "surface"
     print(f"Wrote {output}: {summary(database)}")
     print(f"Check it:     flogen inspect input={shlex.quote(str(output))}")
-    if len(database.rows_of) > 1:
+    if sum(len(rows) > 1 for rows in database.rows_of.values()) > 1:
         print(f"Train on it:  flogen train data={kind} data.path={shlex.quote(str(output))}")
 
 

@@ -24,7 +24,7 @@ def read_coordinates(path: Path) -> list[Zone]:
             raise UserError(f"{path}, line {number}: {line.strip()[:60]!r} is not an x, y pair. Correct the line.")
         else:
             title = title or line.strip()
-    require(len(rows) >= _LEAST_POINTS, f"{path} has {len(rows)} points, too few for an airfoil. Copy it again.")
+    require(len(rows) >= _LEAST_POINTS, f"{path} has {len(rows)} x, y pairs, too few for an airfoil. Check the file.")
     points = np.array(rows)
     counts = points[0]
     if (counts >= 2).all() and (counts % 1 == 0).all():

@@ -103,8 +103,10 @@ class Table:
 
     def _to_numbers(self, cells: Any) -> np.ndarray:
         if self._decimal == "," or shows_decimal_commas(cells[cells.str.contains(r"[.,]")]):
-            # Beside decimal commas, a point may group thousands, so it is not read at all.
-            cells = cells.str.replace(".", "?", regex=False).str.replace(",", ".", regex=False)
+            # Beside decimal commas, a point that is left may still group thousands, so it is not read.
+            cells = _ungrouped(cells, ".", ",").str.replace(".", "?").str.replace(",", ".")
+        else:
+            cells = _ungrouped(cells, ",", ".")
         cells = cells.str.replace("\u2212", "-").str.replace(r"([\d.])[dD]([-+]?\d)", r"\1e\2", regex=True)
         return np.array(pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan))
 
@@ -131,6 +133,16 @@ def read_table(path: str | Path, expect: Collection[str] = ()) -> Table:
     table = _read_parquet(path) if is_parquet else _read_delimited(path, expect)
     require(len(table), f"{path} has no rows of data. Export it again.")
     return table
+
+
+def _ungrouped(cells: Any, mark: str, decimal: str) -> Any:
+    """Drop thousands separators, once a cell such as 1,234.5 has shown that they are that."""
+    separator = f"[{mark}\u00a0\u202f]"
+    whole = f"[-+\u2212]?[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+"
+    if not cells.str.fullmatch(f"{whole}[{decimal}][0-9]+").any():
+        return cells
+    is_grouped = cells.str.fullmatch(f"{whole}(?:[{decimal}][0-9]+)?")
+    return cells.mask(is_grouped, cells.str.replace(separator, "", regex=True))
 
 
 def _fault(cell: str) -> str:

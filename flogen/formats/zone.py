@@ -12,7 +12,7 @@ from flogen.errors import require
 MAX_POINTS = 20_000_000
 """Of one zone."""
 MAX_VALUES = 2**27
-"""Of one file: a gibibyte of float64."""
+"""Of one zone: a gibibyte of float64."""
 
 _LEAST_REYNOLDS = 1000
 _FACT_NAMES = {
@@ -42,8 +42,8 @@ def require_sane_shape(source: object, shape: Sequence[int], variables: int = 1)
     points = math.prod(shape)
     require(
         min(shape, default=0) > 0 and points <= MAX_POINTS and points * variables <= MAX_VALUES,
-        f"{source} claims {format_shape(shape)} points; the limit is {MAX_POINTS:,} points a zone and "
-        f"{MAX_VALUES:,} values a file. If the header is damaged, write the file again.",
+        f"{source} claims {format_shape(shape)} points; the limit is {MAX_POINTS:,} points a zone, or "
+        f"{MAX_VALUES:,} values. If the header is damaged, write the file again.",
     )
 
 

@@ -11,6 +11,7 @@ from flogen.airfoil.database import Database
 from flogen.errors import require
 from flogen.files import atomic_path, refuse_overwriting
 from flogen.formats.vts import write_collection, write_vts
+from flogen.importing.cases import is_cases_table, read_cases
 from flogen.importing.flow import midpoints
 from flogen.report.tables import as_text, write_csv
 
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def write_as(database: Database, output: Path, inputs: Sequence[Path] = ()) -> None:
-    """Write `output` and the files that go with it, none of them over the database or `inputs`.
+    """Write `output` and the files that go with it, never over `inputs` or what a cases table lists.
 
     `polar.csv` has one row a case, and `polar_points.csv` one row a point of each case.
     Several cases make `flow_000.vts`, `flow_001.vts`, ... and the collection `flow.pvd`.
@@ -26,7 +27,9 @@ def write_as(database: Database, output: Path, inputs: Sequence[Path] = ()) -> N
     suffix = output.suffix.lower()
     require(suffix in (".csv", ".vts"), f"{output} must end in .h5, .csv or .vts.")
     write = _write_tables if suffix == ".csv" else _write_grids
-    write(database, output, [database.path, *inputs])
+    kept = [database.path, *inputs]
+    tables = [read_cases(path, []) for path in kept if path.is_file() and is_cases_table(path)]
+    write(database, output, [*kept, *(path for table in tables for path in table.files())])
 
 
 def _cases(database: Database) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:

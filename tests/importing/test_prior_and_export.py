@@ -83,6 +83,9 @@ def test_a_companion_file_never_replaces_an_input(tmp_path, fields):
     (tmp_path / "polar_points.csv").write_text("mine")
     with pytest.raises(UserError, match="is an input"):
         write_as(replace(fields, path=tmp_path / "polar_points.csv"), tmp_path / "polar.csv")
+    (tmp_path / "cases.csv").write_text("series,solution,aoa\na,polar_points.csv,2\n")
+    with pytest.raises(UserError, match="is an input"):
+        write_as(fields, tmp_path / "polar.csv", [tmp_path / "cases.csv"])
 
 
 @pytest.mark.parametrize("form", ["nodes", "cells", "surface"])
