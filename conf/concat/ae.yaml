@@ -3,5 +3,5 @@ reads: target
 stochastic: false
 code: given
 index_loss: mse_prior
-index_weight: 1.0
+index_weight: 10.0
 code_std: 0.0

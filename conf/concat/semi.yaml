@@ -3,5 +3,5 @@ reads: target
 stochastic: true
 code: estimated
 index_loss: kl_prior
-index_weight: 0.01
+index_weight: 0.3
 code_std: 0.0

@@ -3,5 +3,5 @@ reads: prior
 stochastic: true
 code: given
 index_loss: kl_normal
-index_weight: 1e-4
+index_weight: 1e-5
 code_std: 0.002  # in standard deviations of each condition

@@ -1,6 +1,6 @@
 # Lists have one entry a group of blocks.
 _target_: flogen.models.resnet.Resnet18Encoder
-hidden_dims: [16, 32, 64, 128, 256]
+hidden_dims: [32, 48, 64, 96, 128]
 num_blocks: null  # null: 2
 strides: null  # null: 2
 extra_first_conv: null  # [channels, kernel, stride, padding]

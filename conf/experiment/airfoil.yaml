@@ -13,6 +13,7 @@ defaults:
 experiment: flogen.airfoil.experiment
 latent_dim: 32  # counts the conditions
 residual: true  # predict the change from the prior
+gate: true  # also let the network scale how the prior differs from the mean field
 geometry: true  # give the network the airfoil's shape and each point's position
 finetune:
   checkpoint: null  # start from this run's network, weights and scaling

@@ -3,5 +3,6 @@ defaults:
   - default
 
 norm: mse
+code: {weight: 0.1}
 index: {weight: 1e-4}
 force: {weight: 0.0}

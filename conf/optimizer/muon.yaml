@@ -1,5 +1,5 @@
 # Muon on weight matrices, AdamW on the rest.
 name: muon
-lr: 3e-3
+lr: 2e-3
 weight_decay: 0.05
 betas: [0.9, 0.99]

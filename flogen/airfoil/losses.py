@@ -3,9 +3,12 @@
 import torch
 from torch import Tensor
 
+from flogen.airfoil.forces import ForceIntegrator
 from flogen.airfoil.layout import Layout
 
 MASS_CHANNELS = ("p", "T", "u", "v")
+# An error in drag matters about this much more than the same error in lift.
+DRAG_EMPHASIS = 20.0
 
 
 def reconstruction_loss(scaled_error: Tensor, norm: str) -> Tensor:
@@ -14,9 +17,20 @@ def reconstruction_loss(scaled_error: Tensor, norm: str) -> Tensor:
     return (squares + 1e-12).sqrt().mean() if norm == "rms" else squares.mean() / 2
 
 
-def relative_error(predicted: Tensor, true: Tensor, floor: float) -> Tensor:
-    """The floor keeps the aerodynamic loss finite where a polar crosses zero."""
-    return ((predicted - true).abs() / true.abs().clamp_min(floor)).mean()
+def force_losses(
+    forces: ForceIntegrator,
+    predicted: Tensor,
+    true: Tensor,
+    wall: Tensor,
+    conditions: Tensor,
+    floors: tuple[float, float],
+) -> tuple[Tensor, Tensor]:
+    """The absolute and the relative error of lift and drag. The floors keep the second finite at zero lift."""
+    both = forces.integrate(torch.cat([predicted, true]), wall.repeat(2, 1, 1), conditions.repeat(2, 1))
+    (cl, true_cl), (cd, true_cd) = both["cl"].chunk(2), both[forces.drag].chunk(2)
+    lift_error, drag_error = (cl - true_cl).abs(), (cd - true_cd).abs()
+    relative = lift_error / true_cl.abs().clamp_min(floors[0]) + drag_error / true_cd.abs().clamp_min(floors[1])
+    return (lift_error + DRAG_EMPHASIS * drag_error).mean(), relative.mean()
 
 
 def missing_for_mass(layout: Layout) -> list[str]:

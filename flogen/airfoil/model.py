@@ -1,6 +1,5 @@
 """The surrogate in physical units: scaling, geometry channels and residual learning around the network."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,8 +16,6 @@ from flogen.models.layers import planar
 from flogen.models.surrogate import CONTEXT_PARTS, Surrogate
 from flogen.targets import build
 from flogen.training.checkpoint import Checkpoint
-
-X = os.environ.get("X", "").split(",")
 
 
 @dataclass
@@ -60,6 +57,12 @@ class Tables(nn.Module):
     def __setitem__(self, name: str, values: Tensor) -> None:
         self.register_buffer(name, values)
 
+    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        for key, values in state_dict.items():
+            if key.startswith(prefix) and not hasattr(self, key.removeprefix(prefix)):
+                self[key.removeprefix(prefix)] = torch.empty_like(values)
+        super()._load_from_state_dict(state_dict, prefix, *rest)
+
 
 class FlowModel(nn.Module):
     """Fields are (batch, channels, *grid) and conditions (batch, D), both in the database's units."""
@@ -67,11 +70,13 @@ class FlowModel(nn.Module):
     input_places: Tensor
     output_places: Tensor
     position: Tensor
+    typical: Tensor
+    """The mean output field in training."""
 
     def __init__(self, architecture: Architecture, interface: Interface) -> None:
         super().__init__()
         self.interface, layout = interface, interface.layout
-        self.residual = architecture.residual
+        self.residual, self.gated = architecture.residual, architecture.residual and architecture.gate
         self.uses_mesh = architecture.geometry and layout.nodes is not None
         self.is_field = len(layout.grid) == 2
         ones = [1] * len(layout.grid)
@@ -80,12 +85,13 @@ class FlowModel(nn.Module):
         self.condition_scaler = Scaler(len(layout.conditions))
         self.shape_scaler = Scaler(SHAPE_CHANNELS * self.uses_mesh, layout.grid[0])
         self.tables = Tables()
+        self.register_buffer("typical", torch.zeros(len(interface.outputs), *layout.grid))
         for name, channels in {"input_places": interface.inputs, "output_places": interface.outputs}.items():
             self.register_buffer(name, torch.tensor([layout.channels.index(c) for c in channels]), persistent=False)
         axes = torch.meshgrid([torch.linspace(-1, 1, n) for n in layout.grid], indexing="ij")
         self.register_buffer("position", torch.stack(axes)[: len(axes) * architecture.geometry], persistent=False)
-        channels = len(interface.inputs) * (1 + ("flip" in X)) + len(self.shape_scaler.mean) + len(self.position)
-        self.network = _assemble(architecture, channels, len(interface.outputs), layout)
+        channels = len(interface.inputs) + len(self.shape_scaler.mean) + len(self.position)
+        self.network = _assemble(architecture, channels, len(interface.outputs) * (1 + self.gated), layout)
 
     def shape(self, mesh: Tensor) -> Tensor:
         """Scaled geometry channels, (batch, channels, values along i)."""
@@ -93,8 +99,6 @@ class FlowModel(nn.Module):
 
     def network_input(self, fields: Tensor, shape: Tensor | None) -> Tensor:
         parts = [self.field_scaler(fields).index_select(1, self.input_places)]
-        if "flip" in X:
-            parts.append(parts[0].flip(2))
         if shape is not None:
             parts.append(shape[..., None].expand(-1, -1, -1, fields.shape[3]) if self.is_field else shape)
         parts.append(self.position.expand(fields.shape[0], *self.position.shape))
@@ -123,6 +127,10 @@ class FlowModel(nn.Module):
         )
         output = (output if self.is_field else output[:, :, 0]).to(prior.dtype)
         start = prior.index_select(1, self.output_places) if self.residual else self.output_scaler.mean
+        if self.gated:
+            # A moving shock must first be erased from the prior. Scaling does that exactly; adding cannot.
+            output, gate = output.chunk(2, 1)
+            start = start + gate * (start - self.typical)
         return torch.addcmul(start, output, self.output_scaler.spread), latent
 
 
@@ -147,8 +155,5 @@ def restore_model(checkpoint: Checkpoint) -> FlowModel:
     # Initial weights are about to be replaced, and must not disturb the caller's random numbers.
     with torch.random.fork_rng(devices=[]):
         model = FlowModel(parse(Architecture, architecture_of(checkpoint.config)), interface_of(checkpoint.description))
-    for key, values in checkpoint.weights.items():
-        if key.startswith("tables."):
-            model.tables[key.removeprefix("tables.")] = values
     model.load_state_dict(checkpoint.weights)
     return model

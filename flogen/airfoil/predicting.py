@@ -70,10 +70,10 @@ def predict(checkpoints: Sequence[Checkpoint], request: PredictRequest, output: 
             draw_prediction(result, output.with_suffix(".png"))
         print_polars(result)
         result.fields.file.close()
-    print(
-        f"\nWrote {len(plan.rows)} cases to {output}"
-        + f", and a picture to {output.with_suffix('.png')}" * request.plot
-    )
+    if is_database or output.exists():  # otherwise the converter has named its several files
+        print(f"\nWrote {len(plan.rows)} case{'s' * (len(plan.rows) > 1)} to {output}")
+    if request.plot:
+        print(f"Picture: {output.with_suffix('.png')}")
 
 
 def parse_values(option: str, given: Any) -> np.ndarray:

@@ -186,11 +186,7 @@ class Predictor:
     @torch.no_grad()
     def novelty(self, prior: Prior) -> Tensor:
         """Each prior's distance from the nearest training case. Above 1, it is unlike any of them."""
-        ratios = []
-        for member in self.members:
-            inputs = member.network_input(prior.fields, self._shape(member, prior))
-            distance = torch.cdist(familiarity.signature(inputs, member.is_field), member.tables["signatures"]).amin(1)
-            ratios.append(distance / member.tables["familiar_distance"])
+        ratios = [familiarity.novelty(member, prior.fields, self._shape(member, prior)) for member in self.members]
         return torch.stack(ratios).mean(0)
 
     def to(self, dtype: torch.dtype) -> "Predictor":

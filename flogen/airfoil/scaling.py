@@ -17,6 +17,7 @@ def fit_scaling(model: FlowModel, database: Database, series: list[int], fields:
     for number in series:
         values = fields.take(torch.from_numpy(database.rows_of[number])).double().flatten(2)
         offsets = values - values.mean(0)
+        model.typical += values.mean(0).view(-1, *layout.grid).cpu()[model.output_places] / len(series)
         counts.append(len(values))
         means.append(values.mean((0, 2)))
         variances.append((values - means[-1][:, None]).square().mean((0, 2)))

@@ -90,6 +90,7 @@ class Architecture:
     decoder_input_layer: DecoderInputLayer
     latent_dim: int
     residual: bool
+    gate: bool
     geometry: bool
 
 

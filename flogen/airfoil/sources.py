@@ -18,7 +18,7 @@ from flogen.training.checkpoint import Checkpoint
 def open_input(path: Any, grid: str | None, conditions: dict[str, float], layout: Layout) -> Database:
     require(isinstance(path, str | Path), f"input={path} is not one file. Give a database, solver file or cases table.")
     path = locate(path)
-    if path.suffix.lower() in (".h5", ".hdf5", ".hdf") or _holds_fields(path):
+    if _is_database(path):
         require(
             not (grid or conditions), f"{path} is a database, with its own mesh and conditions. Drop grid= and prior."
         )
@@ -28,14 +28,13 @@ def open_input(path: Any, grid: str | None, conditions: dict[str, float], layout
     return read_prior(path, grid, conditions, layout)
 
 
-def _holds_fields(path: Path) -> bool:
-    if not h5py.is_hdf5(path):
-        return False
+def _is_database(path: Path) -> bool:
+    """Of the solver formats only CGNS is HDF5 too, and it marks its root with a label."""
     try:
         with h5py.File(path, "r") as file:
-            return "fields" in file
+            return "label" not in file.attrs and "CGNSLibraryVersion" not in file
     except OSError:
-        return False
+        return path.suffix.lower() in (".h5", ".hdf5")
 
 
 def open_training_data(checkpoints: Sequence[Checkpoint]) -> tuple[Database, np.ndarray, str]:

@@ -1,10 +1,9 @@
 """One training run, new or resumed: from its config to a finished run folder."""
 
 import logging
-import os
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -34,31 +33,23 @@ CHANGEABLE_ON_RESUME = (
 )
 
 
-def start(config: dict[str, Any], folder: Path, in_sweep: bool = False) -> float:
-    """Train into `folder`, and return the best validation error."""
-    is_first_process = os.environ.get("RANK", "0") == "0"
+def start(config: dict[str, Any], folder: Path | None, in_sweep: bool = False) -> float:
+    """Train into `folder`, and return the best validation error. Of several processes, only the first has a folder."""
     require(
-        not (is_first_process and any((folder / name).exists() for name in (CONFIG, BEST, LAST))),
+        folder is None or not any((folder / name).exists() for name in (CONFIG, BEST, LAST)),
         f"{folder} already holds a run. Continue it with resume={folder}, or choose another hydra.run.dir.",
     )
     try:
-        return _train(find_experiment(config).Settings.complete(config), folder, None, in_sweep)
+        return _train(find_experiment(config).Settings.complete(config), folder or Path(), None, in_sweep)
     finally:
-        if (
-            is_first_process
-            and not in_sweep
-            and folder.is_dir()
-            and folder != Path.cwd()
-            and not any(folder.iterdir())
-        ):
-            folder.rmdir()
+        if folder and not in_sweep and folder != Path.cwd():
+            with suppress(OSError):
+                folder.rmdir()  # succeeds only if the run was refused before it wrote anything
 
 
 def resume(overrides: list[str]) -> float:
     with short_errors("train"):
-        changes = {
-            item.key_or_group: item.value() for item in OverridesParser.create().parse_overrides(overrides)
-        }
+        changes = {item.key_or_group: item.value() for item in OverridesParser.create().parse_overrides(overrides)}
     folder = Path(str(changes.pop("resume"))).expanduser()
     folder = folder.parent if folder.is_file() else folder
     for key in changes:

@@ -120,7 +120,7 @@ class ConvDecoder(Decoder):
         require_widths(hidden_dims, "decoder.hidden_dims", least=2)
         blocks, axes = len(hidden_dims) - 1, len(output.size)
         skips = self._skip_shapes(output, blocks)
-        start = starting_size(output, last_size)
+        start = skips[0].size if skips and last_size is None else starting_size(output, last_size)
         derived = [skip.size for skip in skips[1:]] or sizes_between(start, output.size, blocks)
         given = [
             per_axis(size, axes, "decoder.sizes") for size in per_block(sizes or derived, 0, blocks, "decoder.sizes")

@@ -20,7 +20,7 @@ def world_size() -> int:
 
 @contextmanager
 def process_group(device: torch.device) -> Iterator[None]:
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
+    if not dist.is_torchelastic_launched() or os.environ["WORLD_SIZE"] == "1":
         yield
         return
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
@@ -79,8 +79,8 @@ class _SharedBatchNorm(nn.modules.batchnorm._BatchNorm):
         variance = _Mean.apply(centred.square().flatten(0, -2).mean(0))
         count = world_size() * values[..., 0].numel()
         assert self.running_mean is not None and self.running_var is not None and self.momentum is not None
+        assert self.num_batches_tracked is not None
+        self.num_batches_tracked.add_(1)
         self.running_mean.lerp_(mean.detach(), self.momentum)
         self.running_var.lerp_(variance.detach() * count / (count - 1), self.momentum)
-        return (
-            (centred * (variance + self.eps).rsqrt() * self.weight + self.bias).movedim(-1, 1).to(input.dtype)
-        )
+        return (centred * (variance + self.eps).rsqrt() * self.weight + self.bias).movedim(-1, 1).to(input.dtype)

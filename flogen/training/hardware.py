@@ -1,5 +1,6 @@
 """Choosing the device and the precision, and measuring the memory there is."""
 
+import multiprocessing
 import os
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from flogen.errors import UserError, require
 def choose_device(name: str) -> torch.device:
     """`auto` is this process's GPU where there is one, and otherwise the CPU."""
     if name == "auto":
-        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu"
+        name = f"cuda:{_process_number() % torch.cuda.device_count()}" if torch.cuda.is_available() else "cpu"
     try:
         device = torch.device(name)
     except RuntimeError as error:
@@ -21,6 +22,12 @@ def choose_device(name: str) -> torch.device:
         count = torch.cuda.device_count()
         require((device.index or 0) < count, f"device={name}: torch sees {count} GPUs here. Use auto or cpu.")
     return device
+
+
+def _process_number() -> int:
+    """torchrun numbers its processes in the environment, and a pool numbers its workers in their names."""
+    worker = multiprocessing.current_process().name.rpartition("-")[2]
+    return int(os.environ.get("LOCAL_RANK", worker if worker.isdigit() else 0))
 
 
 def gains_from_bf16(device: torch.device) -> bool:
