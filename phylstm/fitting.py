@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 
 from flogen.errors import require
@@ -16,27 +17,28 @@ from phylstm.ridge import FOLDS, Rows, Solution, cross_validate
 from phylstm.scan import change
 from phylstm.settings import DataSettings, ModelSettings, Settings
 from phylstm.signals import Drive, join, rms
-from phylstm.time_constants import Projection, lags_of, trial_time_constants
+from phylstm.time_constants import Projection, is_credible, lags_of, trial_time_constants
 
 log = logging.getLogger(__name__)
 
 MAX_ROWS = 100_000
 MAX_SAMPLES_WITH_COPIES = 1_000_000
 RESTARTS = 5
+REWEIGHTINGS, STRETCH = 3, 100
 ROUGHNESS = (1e-12, 1e-8, 1e-6, 1e-4, 1e-2)
 RIDGE = (1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1e1)
 GAIN_RIDGE = (10, 1e3)
 """How much harder than a constant weight one that varies with the current is held back."""
-WORTH_A_TIME_CONSTANT, HARMLESS = 0.97, 1.05
-"""The largest ratios of held-out error, after to before, at which a time constant and copies are kept."""
-DISTINCT = 1.5
+ACCEPTED = {"time_constant": 0.97, "mirror": 1.0, "restarts": 1.05}
+"""The ratio of held-out error, after to before, up to which each addition is kept. Mirroring assumes
+something of the magnet, so it must help; restarts mostly help the LSTM, which this error does not see."""
 
 
 class Fit(NamedTuple):
     physics: Physics
     records: list[Record]
     """The training records, and the copies of them that were fitted too."""
-    error: float
+    solution: Solution
 
 
 def build_physics(model: ModelSettings, nodes: int, lags: int, covariates: int) -> Physics:
@@ -46,15 +48,17 @@ def build_physics(model: ModelSettings, nodes: int, lags: int, covariates: int) 
 
 def fit_physics(records: Sequence[Record], settings: Settings) -> Fit:
     """Find the time constants, then add each kind of copy that does not spoil the held-out error."""
-    time_constants = _Problem(records, [], settings).find_time_constants(settings.eddy.time_constants)
-    best = _Problem(records, [], settings).fit(time_constants)
+    problem = _Problem(records, [], settings)
+    time_constants = problem.find_time_constants(settings.eddy.time_constants)
+    best = problem.fit(time_constants)
     for option, make_copies in (("mirror", _mirrored), ("restarts", _restarted)):
         wanted = getattr(settings.data, option)
         copies = [] if wanted is False else make_copies(best.records, settings.data)
         if copies and (wanted or sum(map(len, [*best.records, *copies])) <= MAX_SAMPLES_WITH_COPIES):
             trial = _Problem(records, [*best.records[len(records) :], *copies], settings).fit(time_constants)
-            log.debug("%s: held-out error %.4g, without %.4g", option, trial.error, best.error)
-            if wanted or trial.error <= HARMLESS * best.error:
+            ratio = trial.solution.error_over(best.solution)
+            log.debug("%s: held-out error x %.3f", option, ratio)
+            if wanted or ratio <= ACCEPTED[option]:
                 log.info("Training with data.%s=true.", option)
                 best = trial
     return best
@@ -92,12 +96,12 @@ class _Problem:
         self.target = field[0, self.picked] - self.physics.calibration(memory.x)
 
     def fit(self, time_constants: Tensor) -> Fit:
-        solution = self._solve(time_constants)
+        solution = self._solve(time_constants, self.rows)
         physics = build_physics(self.model, self.nodes, len(time_constants), self.drive.covariates.shape[-1])
         weights, gains = solution.weights.split([self.columns.shape[1], len(time_constants)])
         fitted = {"weights": weights, "time_constants": time_constants, "eddy_gains": gains}
         physics.load_state_dict({**self.physics.state_dict(), **fitted})
-        return Fit(physics, self.records, solution.error)
+        return Fit(physics, self.records, solution)
 
     def find_time_constants(self, most: int) -> Tensor:
         """Add one at a time, for as long as the held-out error clearly falls."""
@@ -108,27 +112,38 @@ class _Problem:
             max(record.time[-1] - record.time[0] for record in self.records) / float(self.physics.typical_step)
         )
         width = self.columns.shape[1]
-        penalty = self._solve(trials).penalty[:width, :width]
-        projection = Projection(self.columns, self.target, self.rows.weight, penalty, self._lags)
-        before = self._solve(found)
+        rows, penalty = self._steady_rows(trials)
+        projection = Projection(self.columns, self.target, rows.weight, penalty[:width, :width], self._lags)
+        before = self._solve(found, rows)
         for _ in range(most):
             longer = projection.add_one(found, trials)
-            after = self._solve(longer)
-            log.debug("Time constants %s: held-out error %.4g, before %.4g", longer, after.error, before.error)
-            # Two that are nearly equal take huge opposite gains, to imitate something that is no eddy current.
-            distinct = (longer[1:] > DISTINCT * longer[:-1]).all()
-            worse_folds = (after.fold_errors > before.fold_errors).sum()
-            if not distinct or worse_folds > 1 or after.error > WORTH_A_TIME_CONSTANT * before.error:
+            after = self._solve(longer, rows)
+            log.debug("Time constants %s: held-out error x %.3f", longer, after.error_over(before))
+            if not is_credible(longer, trials) or after.error_over(before) > ACCEPTED["time_constant"]:
                 break
             found, before = longer, after
         return found
 
+    def _steady_rows(self, trials: Tensor) -> tuple[Rows, Tensor]:
+        """Discount the stretches that fit badly, and return the penalty that suits what is left.
+
+        They follow a start in an unknown magnetic state, whose slow fading would pass for an eddy current.
+        """
+        rows, columns = self.rows, torch.cat([self.columns, self._lags(trials)], dim=1)
+        for _ in range(REWEIGHTINGS):
+            solution = self._solve(trials, rows)
+            misfit = (columns @ solution.weights - self.target[:, 0]).square().numpy()
+            local = uniform_filter1d(misfit, STRETCH).clip(1e-300)
+            discount = torch.from_numpy(np.minimum(np.median(local) / local, 1))
+            rows = rows._replace(weight=self.rows.weight * discount)
+        return rows, solution.penalty
+
     def _lags(self, time_constants: Tensor) -> Tensor:
         return lags_of(self.memory, self.drive.time_step == 0, time_constants)[0, self.picked]
 
-    def _solve(self, time_constants: Tensor) -> Solution:
+    def _solve(self, time_constants: Tensor, rows: Rows) -> Solution:
         columns = torch.cat([self.columns, self._lags(time_constants)], dim=1)
-        return cross_validate(columns, self.target, self.rows, self._penalties(len(time_constants)))
+        return cross_validate(columns, self.target, rows, self._penalties(len(time_constants)))
 
     def _penalties(self, lags: int) -> Iterator[Tensor]:
         curve, constant, varying = self.physics.block_widths

@@ -138,8 +138,8 @@ class Physics(nn.Module):
 
     def design(self, memory: Memory) -> Tensor:
         """The columns that `weights` multiplies, in the three blocks of `block_widths`."""
-        gains = self.gain_spline(self.gain_spline.clamp(memory.x))
-        columns = [self.spline(memory.x)] if self.curved else []
+        gains = self.gain_spline.inside(memory.x)
+        columns = [self.spline.inside(memory.x)] if self.curved else []
         columns += [memory.operators, memory.unforgotten, _products(memory.operators, gains)]
         if memory.covariates.shape[-1]:
             columns.append(_products(memory.covariates, torch.cat([memory.operators, gains], dim=-1)))

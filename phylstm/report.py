@@ -102,5 +102,8 @@ def _eddy_section(predictor: Predictor, case: Case) -> Section:
     top.set(title=record.name, ylabel=label("dI/dt", f"{units.current}/{units.time}"))
     bottom.set(xlabel=label("time", units.time), ylabel=label("eddy field", units.field))
     names = label("time constant", units.time), label("gain", f"{units.field} {units.time}/{units.current}")
-    text = "On a steady ramp, each mode settles at its gain times dI/dt."
+    text = (
+        "On a steady ramp, each mode settles at its gain times dI/dt. "
+        "A time constant below the time step says only that the mode is faster than the sampling."
+    )
     return Section("Eddy currents", text, [[dict(zip(names, mode, strict=True)) for mode in modes], figure])

@@ -26,9 +26,9 @@ class Solution(NamedTuple):
     fold_errors: Tensor
     """Each fold's part of the held-out mean square error."""
 
-    @property
-    def error(self) -> float:
-        return float(self.fold_errors.sum().sqrt())
+    def error_over(self, other: "Solution") -> float:
+        """The ratio of held-out RMS errors in the median fold, so that one odd stretch decides nothing."""
+        return float((self.fold_errors / other.fold_errors).nanmedian().sqrt())
 
 
 def solve(gram: Tensor, right: Tensor, penalty: Tensor) -> Tensor:

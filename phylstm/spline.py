@@ -6,10 +6,7 @@ from torch import Tensor, nn
 
 
 class Spline(nn.Module):
-    """The not-a-knot cubic spline through `count` nodes; with four or fewer, the polynomial through them.
-
-    Beyond the end nodes it goes on as a straight line, so that it cannot run away.
-    """
+    """The not-a-knot cubic spline through `count` nodes; with four or fewer, their polynomial."""
 
     nodes: Tensor
     to_nodes: Tensor
@@ -31,24 +28,32 @@ class Spline(nn.Module):
         self.nodes.copy_(nodes.lerp(torch.linspace(values[0], values[-1], self.count, dtype=x.dtype), 0.1))
         self.to_nodes.copy_(torch.linalg.inv(self._powers(self.nodes[:, None])))
 
-    def clamp(self, x: Tensor) -> Tensor:
+    def inside(self, x: Tensor) -> Tensor:
+        """The basis at `x`, held constant beyond the end nodes: (..., 1) to (..., count)."""
+        return self._powers(self._clamp(x)) @ self.to_nodes
+
+    def forward(self, x: Tensor) -> Tensor:
+        """The basis, continued along the outermost chords. The end tangents rest on too few samples."""
+        chords = self._chords()
+        below, above = (self.nodes[:1] - x).relu(), (x - self.nodes[-1:]).relu()
+        return self.inside(x) - below * chords[0] + above * chords[-1]
+
+    def roughness(self) -> Tensor:
+        """The matrix R for which v R v sums the squared changes of slope of the node values v."""
+        bends = self._chords().diff(dim=0)
+        return bends.T @ bends
+
+    def _chords(self) -> Tensor:
+        """The matrix that takes node values to the slopes between them."""
+        unit = torch.eye(self.count, dtype=self.nodes.dtype, device=self.nodes.device)
+        return (unit[1:] - unit[:-1]) / (self.nodes[1:] - self.nodes[:-1])[:, None]
+
+    def _clamp(self, x: Tensor) -> Tensor:
         # The ONNX optimiser writes an invalid graph when one value is clamped twice with min and max.
         low, high = self.nodes[:1], self.nodes[-1:]
         return torch.where(x < low, low, torch.where(x > high, high, x))
 
-    def forward(self, x: Tensor) -> Tensor:
-        """The basis at `x`: (..., 1) to (..., count)."""
-        return self._powers(x) @ self.to_nodes
-
-    def roughness(self) -> Tensor:
-        """The matrix R for which v R v sums the squared changes of slope of the node values v."""
-        slopes = torch.eye(self.count, dtype=torch.float64).diff(dim=0) / self.nodes.diff()[:, None]
-        bends = slopes.diff(dim=0)
-        return bends.T @ bends
-
     def _powers(self, x: Tensor) -> Tensor:
-        inside = self.clamp(x)
-        beyond = x - inside
-        past_knot = (inside - self.nodes[2:-2]).relu()
-        low = [torch.ones_like(x), x, inside * (inside + 2 * beyond), inside * inside * (inside + 3 * beyond)]
-        return torch.cat([*low[: self.count], past_knot * past_knot * (past_knot + 3 * beyond)], dim=-1)
+        past_knot = (x - self.nodes[2:-2]).relu()
+        low = [torch.ones_like(x), x, x * x, x * x * x]
+        return torch.cat([*low[: self.count], past_knot * past_knot * past_knot], dim=-1)

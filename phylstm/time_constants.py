@@ -21,6 +21,15 @@ def trial_time_constants(duration: float) -> Tensor:
     return torch.logspace(math.log10(SHORTEST), math.log10(max(duration / 5, 2)), 10, dtype=torch.float64)
 
 
+def is_credible(time_constants: Tensor, trials: Tensor) -> bool:
+    """Two that are nearly equal take huge opposite gains, and one as long as allowed follows a drift.
+
+    Either imitates something that is no eddy current.
+    """
+    distinct = (time_constants[1:] > 1.5 * time_constants[:-1]).all()
+    return bool(distinct and time_constants[-1] < 0.99 * trials[-1])
+
+
 def lags_of(memory: Memory, first: Tensor, time_constants: Tensor) -> Tensor:
     keep, add = lag_coefficients(memory.rate, memory.step, time_constants)
     return linear_recurrence(keep * ~first, add, torch.zeros_like(add[:, :1]))

@@ -18,6 +18,6 @@ test_fraction: 0.15
 window: 256  # samples in a training window
 burn_in: 64  # its first samples, which only settle the LSTM
 
-# Extra training copies. null uses them if they do not raise the held-out error of the least-squares fit.
+# Extra training copies. null leaves the choice to the held-out error of the least-squares fit.
 mirror: null  # current and field negated
 restarts: null  # begun part-way through, from an unknown state

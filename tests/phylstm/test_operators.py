@@ -71,4 +71,5 @@ def test_spline_is_scipys_inside_and_straight_outside(count):
     reference = CubicSpline(spline.nodes.numpy(), values)
     assert_allclose(spline(x[:, None]).numpy() @ values, reference(x), atol=1e-9)
     beyond = spline(torch.tensor([[-4.0], [5.0]], dtype=torch.float64)).numpy() @ values
-    assert_allclose(beyond, reference([-1, 2]) + reference([-1, 2], 1) * [-3, 3])
+    chords = np.diff(values) / np.diff(spline.nodes)
+    assert_allclose(beyond, values[[0, -1]] + chords[[0, -1]] * [-3, 3])
