@@ -68,7 +68,7 @@ class PlainNetwork(nn.Module):
 
 
 class PlainUnet(nn.Module):
-    """The U-Net with which floGen reaches its best error on the surface data: 144 points, pooled as flogen pools them."""
+    """A U-Net of the kind with which floGen reaches its best error on the 144-point surface data."""
 
     def __init__(self) -> None:
         super().__init__()

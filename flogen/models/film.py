@@ -16,8 +16,16 @@ MIXER_WIDTH = 64
 POSITION_GAIN, LATENT_GAIN = 10.0, 0.1
 
 
-def _norm(width: int) -> nn.GroupNorm:
-    return nn.GroupNorm(math.gcd(width // 2, 8) if width % 2 == 0 else 1, width)
+class Norm(nn.GroupNorm):
+    """Up to eight groups, of at least two channels each."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(math.gcd(width // 2, 8) if width % 2 == 0 else 1, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        # torch's CPU kernel crashes on the backward pass of a channels-last map from a frozen encoder.
+        is_frozen = self.weight.requires_grad and not features.requires_grad
+        return super().forward(features.contiguous() if is_frozen and self.training else features)
 
 
 def _start_small(layer: nn.Module) -> None:
@@ -30,7 +38,7 @@ def _start_small(layer: nn.Module) -> None:
 class FilmBlock(nn.Module):
     def __init__(self, width: int, axes: int) -> None:
         super().__init__()
-        self.first = nn.Sequential(_norm(width), nn.SiLU(), conv(width, width, (3,) * axes))
+        self.first = nn.Sequential(Norm(width), nn.SiLU(), conv(width, width, (3,) * axes))
         self.second = conv(width, width, (3,) * axes)
         _start_small(self.second)
 
@@ -59,7 +67,7 @@ class Mixer(nn.Module):
     def __init__(self, shape: MapShape) -> None:
         super().__init__()
         points = math.prod(shape.size)
-        self.norm = _norm(shape.channels)
+        self.norm = Norm(shape.channels)
         self.mix = nn.Sequential(nn.Linear(points, MIXER_WIDTH), nn.SiLU(), nn.Linear(MIXER_WIDTH, points))
         _start_small(self.mix[-1])
 

@@ -43,7 +43,7 @@ def test_the_run_folder_is_complete_and_the_model_has_learnt(run):
 
 
 def test_help_imports_no_torch():
-    code = "import sys; from flogen.cli import main; main(['--help']); main(['train', '--help']); assert 'torch' not in sys.modules"
+    code = "import sys; from flogen.cli import main; main(['-h']); main(['train', '-h']); assert 'torch' not in sys.modules"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "encoder=conv|film|mlp|resnet18|unet" in result.stdout
 
