@@ -1,7 +1,6 @@
 """Rewriting what users type into what Hydra's grammar accepts."""
 
 import re
-from collections.abc import Collection
 from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -21,8 +20,7 @@ def split_flags(arguments: list[str]) -> tuple[list[str], list[str]]:
     return flags, overrides
 
 
-def rewrite(override: str, sweeping: bool = False, open_keys: Collection[str] = ()) -> str:
-    """`open_keys` are the mappings, such as `conditions`, whose entries users name themselves."""
+def rewrite(override: str, sweeping: bool = False) -> str:
     key, equals, value = override.partition("=")
     if not equals:
         return override
@@ -32,8 +30,6 @@ def rewrite(override: str, sweeping: bool = False, open_keys: Collection[str] = 
         value = ",".join(map(_quoted, value.split(",")))
     elif key == "code_layer" and "[" in value:
         key, value = "code_layer.widths", value.replace("none", "[]")
-    elif key.partition(".")[0] in open_keys:
-        key = f"++{key}"
     # Hydra would read range() as a sweep; for a prediction it is one value, a polar's angles.
     if not sweeping and re.fullmatch(r"range\(.*\)", value):
         value = _quoted(value)

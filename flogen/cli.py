@@ -36,6 +36,11 @@ def main(arguments: list[str] | None = None) -> int:
     except OSError as error:
         print(f"flogen: {error}. Check the path, its permissions and the free space.", file=sys.stderr)
         return 1
+    except (MemoryError, RuntimeError) as error:
+        if type(error).__name__ not in ("MemoryError", "OutOfMemoryError"):  # the second is torch's
+            raise
+        print("flogen: out of memory. Try a smaller trainer.batch_size, or data.storage=file.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("flogen: interrupted.", file=sys.stderr)
         return 130

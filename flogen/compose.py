@@ -7,6 +7,7 @@ from importlib import resources
 from typing import Any, cast
 
 import hydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -14,7 +15,7 @@ from yaml import YAMLError
 
 from flogen.arguments import rewrite
 from flogen.config import suggest
-from flogen.errors import UserError
+from flogen.errors import UserError, require
 
 CONFIG_PACKAGE = "flogen.conf"
 
@@ -31,9 +32,7 @@ def shipped_options() -> dict[str, list[str]]:
     """Each config group's options."""
     folders = (entry for entry in resources.files(CONFIG_PACKAGE).iterdir() if entry.is_dir())
     groups = {
-        folder.name: sorted(
-            file.name.removesuffix(".yaml") for file in folder.iterdir() if file.name.endswith(".yaml")
-        )
+        folder.name: sorted(file.name.removesuffix(".yaml") for file in folder.iterdir() if file.name.endswith(".yaml"))
         for folder in folders
     }
     return {name: options for name, options in sorted(groups.items()) if options}
@@ -46,11 +45,17 @@ def plain(config: DictConfig) -> dict[str, Any]:
 def compose(command: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
     """The resolved config of `flogen <command> <overrides>`."""
     open_keys = [key for key, value in defaults_of(command).items() if value == {}]
-    # Hydra would take import's data=FILE for a choice in the config group `data`.
+    # Two kinds of override bypass Hydra: import's data=FILE, which it would take for a choice in the config group
+    # `data`, and the entries of mappings such as `conditions`, whose names are the user's and may hold any sign.
     files = [item for item in overrides if command == "import" and item.startswith("data=")]
-    rewritten = [rewrite(item, open_keys=open_keys) for item in overrides if item not in files]
+    entries = [item for item in overrides if "=" in item and item.lstrip("+").partition(".")[0] in open_keys]
     with short_errors(command), hydra.initialize_config_module(CONFIG_PACKAGE, version_base="1.3"):
-        config = plain(hydra.compose(command, rewritten))
+        config = plain(hydra.compose(command, [rewrite(item) for item in overrides if item not in files + entries]))
+        for key, _, value in (entry.lstrip("+").rpartition("=") for entry in entries):
+            group, _, name = key.partition(".")
+            parsed = OverridesParser.create().parse_override(rewrite(f"{group}={value}"))
+            require(not parsed.is_sweep_override(), f"{key}={value} is not a list. Write {key}=[{value}].")
+            config[group][name] = parsed.value()
     return config | {"data": item.removeprefix("data=") for item in files}
 
 
@@ -65,9 +70,7 @@ def short_errors(command: str) -> Iterator[None]:
             raise UserError(str(error).splitlines()[0]) from error
         raise UserError(f"{group}={option} is not known. {suggest(option, error.options)}") from error
     except OverrideParseException as error:
-        raise UserError(
-            f"Cannot read '{error.override}'. Write key=value, and lists as key=[1,2]."
-        ) from error
+        raise UserError(f"Cannot read '{error.override}'. Write key=value, and lists as key=[1,2].") from error
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         raise UserError(_explain(error, command)) from error
 
@@ -90,7 +93,5 @@ def _nearest_key(key: str, command: str) -> str:
     known = [name for name in leaves(compose(command), "") if name != key]
     exact = [name for name in known if name.endswith(f".{key}")]
     hint = f"Did you mean {exact[0]}?" if exact else suggest(key, known)
-    listing = (
-        "Add `--cfg job` to list this run's." if command == "train" else f"See `flogen {command} --help`."
-    )
+    listing = "Add `--cfg job` to list this run's." if command == "train" else f"See `flogen {command} --help`."
     return f"{hint} {listing}" if hint.startswith("Did") else listing

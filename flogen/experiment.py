@@ -1,6 +1,7 @@
 """What the commands need from an experiment. The config's `experiment` key names the module."""
 
 import importlib
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol, cast
@@ -13,6 +14,8 @@ from flogen.report.metrics import Metric
 from flogen.targets import require_trusted
 from flogen.training.checkpoint import Checkpoint, read_checkpoints
 from flogen.training.task import Task
+
+log = logging.getLogger(__name__)
 
 
 class Experiment(Protocol):
@@ -30,10 +33,8 @@ class Experiment(Protocol):
     def predict(self, checkpoints: Sequence[Checkpoint], request: PredictRequest, output: Path) -> None:
         """Write the prediction to the file `output`, and print a summary."""
 
-    def evaluate(
-        self, checkpoints: Sequence[Checkpoint], request: EvaluateRequest, output: Path
-    ) -> list[Metric]:
-        """Write report.html and cases.csv into the folder `output`. The caller saves and prints the figures."""
+    def evaluate(self, checkpoints: Sequence[Checkpoint], request: EvaluateRequest, output: Path) -> list[Metric]:
+        """Write report.html and errors.csv into the folder `output`. The caller saves and prints the figures."""
 
     def export(self, checkpoints: Sequence[Checkpoint], output: Path) -> None:
         """Write the model as one ONNX file."""
@@ -57,4 +58,6 @@ def open_experiment(paths: Any, trust: bool) -> tuple[Experiment, list[Checkpoin
             checkpoint.config["experiment"] == first.config["experiment"],
             f"{checkpoint.path} and {first.path} belong to different experiments. Use one at a time.",
         )
+    if len(checkpoints) > 1:
+        log.info(f"An ensemble of {len(checkpoints)} models")
     return find_experiment(first.config), checkpoints

@@ -69,7 +69,7 @@ class Cases:
 
     def in_pieces(self, rows: np.ndarray) -> Iterator[Piece]:
         # A network's feature maps are several times the size of the field.
-        for piece in map(torch.from_numpy, chunks(rows, 4 * self.values_a_case)):
+        for piece in map(torch.from_numpy, chunks(rows, 4 * self.values_a_case, self.device)):
             airfoil = self.airfoil[piece]
             yield Piece(self.fields.take(piece), self.conditions[piece], self.shapes_of(airfoil), airfoil)
 

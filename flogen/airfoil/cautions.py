@@ -2,11 +2,13 @@
 
 import logging
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from flogen.airfoil.database import Database
 from flogen.airfoil.familiarity import outside_ranges
+from flogen.airfoil.forces import note_forces
 from flogen.airfoil.predictor import Predictor
 from flogen.airfoil.storage import chunks
 
@@ -17,6 +19,10 @@ MOST_NAMED = 10
 
 def caution(predictor: Predictor, database: Database, rows: np.ndarray, conditions: np.ndarray) -> list[str]:
     """Log and return what is unfamiliar about predicting `conditions` from the priors of `rows`."""
+    note_forces(
+        replace(predictor.layout_of(database), channels=predictor.outputs, outline=database.layout.outline),
+        database.path,
+    )
     prior_rows = database.prior_row[rows]
     notes = outside_ranges(predictor.ranges, conditions, database.read_conditions(predictor.conditions)[prior_rows])
     for name, trained in predictor.interface.layout.attributes.items():

@@ -15,6 +15,7 @@ from flogen.errors import UserError, require
 from flogen.files import atomic_path, locate
 
 REMEDY = "docs/database.md describes the layout, and `flogen import` writes it."
+RESULT_COLUMNS = {"case", "row", "series", "cl", "cd", "cd_pressure", "cd_friction", "cm"}
 
 
 @dataclass
@@ -43,11 +44,9 @@ class Database:
     def __len__(self) -> int:
         return len(self.fields)
 
-    @property
+    @cached_property
     def layout(self) -> Layout:
-        layout = Layout(
-            self.channels, self.condition_names, list(self.fields.shape[2:]), None, self.attributes
-        )
+        layout = Layout(self.channels, self.condition_names, list(self.fields.shape[2:]), None, self.attributes)
         if self.mesh is not None:
             layout.nodes = list(self.mesh.shape[2:])
             layout.outline = self.read_mesh(self.series[:1]).reshape(2, layout.nodes[0], -1)[..., 0].tolist()
@@ -80,6 +79,11 @@ class Database:
 
     def read_conditions(self, names: Sequence[str]) -> np.ndarray:
         return self.conditions[:, [self.condition_names.index(name) for name in names]]
+
+    def label(self, row: int) -> dict[str, float]:
+        """A case's series and conditions, under names that cannot be taken for a table's other columns."""
+        names = (f"condition {name}" if name in RESULT_COLUMNS else name for name in self.condition_names)
+        return {"series": self.series[row].item(), **dict(zip(names, self.conditions[row].tolist(), strict=True))}
 
     def _read(self, source: Any, rows: np.ndarray, dtype: type) -> np.ndarray:
         values: np.ndarray = np.empty((len(rows), *source.shape[1:]), dtype)
@@ -123,9 +127,7 @@ class Database:
         for place in np.flatnonzero(np.bincount(index, self.is_prior) != 1)[:1]:
             rows = np.flatnonzero((index == place) & (self.is_prior == 1)).tolist()
             cause = f"{len(rows)} priors, in rows {rows}" if rows else "no prior"
-            raise UserError(
-                f"{self.path}: series {numbers[place]} has {cause}. Set is_prior on one of its rows."
-            )
+            raise UserError(f"{self.path}: series {numbers[place]} has {cause}. Set is_prior on one of its rows.")
 
 
 def _require_finite(
@@ -152,14 +154,15 @@ def open_database(path: str | Path) -> Database:
     def dataset(name: str) -> Any:
         found = file.get(name)
         require(isinstance(found, h5py.Dataset), f"{path} has no dataset '{name}'. {REMEDY}")
-        require(
-            found.dtype.kind in "biuf" and found.shape, f"{path}: {name} is not an array of numbers. {REMEDY}"
-        )
+        require(found.dtype.kind in "biuf" and found.shape, f"{path}: {name} is not an array of numbers. {REMEDY}")
         return found
 
     def names(name: str) -> list[str]:
         require("names" in dataset(name).attrs, f"{path}: {name} has no attribute 'names'. {REMEDY}")
-        return np.atleast_1d(file[name].attrs["names"]).astype(str).tolist()
+        return [
+            label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+            for label in np.atleast_1d(file[name].attrs["names"])
+        ]
 
     coefficients = {}
     if "coefficients" in file:
@@ -167,9 +170,7 @@ def open_database(path: str | Path) -> Database:
         require(file["coefficients"].shape == shape, f"{path}: coefficients needs shape {shape}. {REMEDY}")
         coefficients = dict(zip(names("coefficients"), file["coefficients"][()].T, strict=True))
     try:
-        attributes = {
-            name: float(np.asarray(file.attrs[name]).item()) for name in ATTRIBUTES if name in file.attrs
-        }
+        attributes = {name: float(np.asarray(file.attrs[name]).item()) for name in ATTRIBUTES if name in file.attrs}
     except ValueError as error:
         raise UserError(f"{path}: each of {', '.join(ATTRIBUTES)} must be one number. {REMEDY}") from error
     return Database(

@@ -20,7 +20,7 @@ from flogen.airfoil.sources import open_input, open_training_data
 from flogen.airfoil.split import fingerprints
 from flogen.config import EvaluateRequest
 from flogen.errors import require
-from flogen.report.metrics import Metric
+from flogen.report.metrics import CASE_ERRORS, Metric
 from flogen.report.tables import write_csv
 from flogen.training.checkpoint import Checkpoint
 from flogen.training.hardware import choose_device
@@ -43,7 +43,7 @@ def evaluate(checkpoints: Sequence[Checkpoint], request: EvaluateRequest, output
     notes += caution(predictor, database, rows, database.read_conditions(predictor.conditions)[rows])
     scores = score(predictor, database, rows)
     metrics = _metrics(scores, predictor.outputs, split) + _buffet_metrics(scores, database, split)
-    write_csv(output / "cases.csv", scores.case_rows(database, predictor.outputs))
+    write_csv(output / CASE_ERRORS, scores.case_rows(database, predictor.outputs))
     write_report(output, predictor, database, scores, metrics, notes)
     return metrics
 
@@ -52,7 +52,7 @@ def score(predictor: Predictor, database: Database, rows: np.ndarray) -> Scores:
     errors = {MODEL: FieldErrors(), COPY: FieldErrors()}
     columns: dict[str, dict[str, list[torch.Tensor]]] = defaultdict(lambda: defaultdict(list))
     forces, known = predictor.integrator(predictor.layout_of(database)), database.read_conditions(predictor.conditions)
-    for piece in pieces(database, len(rows), len(predictor.members)):
+    for piece in pieces(predictor, len(rows)):
         prior = predictor.priors_of(database, rows[piece])
         conditions = torch.from_numpy(known[rows[piece]]).to(prior.conditions)
         prediction = predictor.predict(prior, conditions)
@@ -108,8 +108,8 @@ def _buffet_metrics(scores: Scores, database: Database, split: str) -> list[Metr
     """One rule on the predicted and the true polar, at the same angles."""
     if "aoa" not in database.condition_names or not scores.coefficients[TRUTH]:
         return []
-    aoa, series, pairs = database.read_conditions(["aoa"])[scores.rows, 0], database.series[scores.rows], []
-    for cases in (series == number for number in np.unique(series)):
+    aoa, pairs = database.read_conditions(["aoa"])[scores.rows, 0], []
+    for cases in polar.polars_of(database, scores.rows):
         if polar.can_break(aoa[cases]):
             pairs.append([polar.buffet_onset(aoa[cases], scores.coefficients[s]["cl"][cases]) for s in (MODEL, TRUTH)])
     gaps = [abs(ours - theirs) for ours, theirs in pairs if ours is not None and theirs is not None]

@@ -1,10 +1,16 @@
 """Lift, drag and pitching moment from a field or a surface: one integrator for losses, metrics and polars."""
 
+import logging
+from collections.abc import Collection
+from pathlib import Path
+
 import torch
 from torch import Tensor
 
 from flogen.airfoil.layout import Layout
 from flogen.errors import require
+
+log = logging.getLogger(__name__)
 
 SUTHERLAND_KELVIN = 110.4
 MOMENT_CENTRE_X = 0.25
@@ -22,6 +28,24 @@ def missing_for_forces(layout: Layout) -> list[str]:
     if is_field:
         missing += [f"the attribute {name}" for name in ("gamma", "wall_start", "wall_stop") if name not in known]
     return missing
+
+
+def note_forces(layout: Layout, path: Path) -> None:
+    """Say why there are no forces, and refuse a mesh on which they would be wrong."""
+    forces = find_integrator(layout)
+    if forces is None:
+        log.warning(f"No lift or drag: they need {', '.join(missing_for_forces(layout))}, which {path.name} lacks.")
+    elif layout.outline is not None:
+        wall = layout.outline[0][forces.start : forces.stop + 1]
+        require(
+            0.5 < max(wall) - min(wall) < 2,
+            f"{path}: the wall is {max(wall) - min(wall):.4g} long, but forces need the mesh in chords. "
+            "Divide the mesh by the chord, or correct wall_start and wall_stop.",
+        )
+
+
+def drag_of(names: Collection[str]) -> str:
+    return "cd" if "cd" in names else "cd_pressure"
 
 
 def find_integrator(layout: Layout) -> "ForceIntegrator | None":
@@ -52,8 +76,10 @@ class ForceIntegrator:
         )
         known = {*layout.channels, *layout.conditions, *layout.attributes}
         self.has_friction = known >= ({"T", "u", "v", "reynolds", "t_inf"} if self.is_field else {"cf"})
-        self.drag = "cd" if self.has_friction else "cd_pressure"
-        self.names = ["cl", "cd", "cd_pressure", "cd_friction", "cm"] if self.has_friction else ["cl", self.drag, "cm"]
+        self.names = (
+            ["cl", "cd", "cd_pressure", "cd_friction", "cm"] if self.has_friction else ["cl", "cd_pressure", "cm"]
+        )
+        self.drag = drag_of(self.names)
 
     def __call__(self, fields: Tensor, mesh: Tensor, conditions: Tensor) -> dict[str, Tensor]:
         """Coefficients, each (batch,), from fields (batch, channels, *grid) and their mesh (batch, 2, *nodes)."""

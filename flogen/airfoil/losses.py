@@ -55,7 +55,7 @@ def mass_residual(fields: Tensor, mesh: Tensor, layout: Layout) -> Tensor:
             (flow[:, :, 1:] + flow[:, :, :-1])[..., 1:-1],
             (flow[..., 1:] + flow[..., :-1])[:, :, 1:-1],
         )
-    along_j, along_i = (mesh.double().diff(dim=axis).to(fields.dtype) for axis in (3, 2))
+    along_j, along_i = (mesh.diff(dim=axis).to(fields.dtype) for axis in (3, 2))
     through_i = on_i_faces[:, 0] * along_j[:, 1] - on_i_faces[:, 1] * along_j[:, 0]
     through_j = on_j_faces[:, 1] * along_i[:, 0] - on_j_faces[:, 0] * along_i[:, 1]
     return (through_i.diff(dim=1) + through_j.diff(dim=2)).abs().sum((1, 2)) / 2

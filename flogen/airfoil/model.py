@@ -130,7 +130,9 @@ class FlowModel(nn.Module):
         if self.gated:
             # A moving shock must first be erased from the prior. Scaling does that exactly; adding cannot.
             output, gate = output.chunk(2, 1)
-            start = start + gate * (start - self.typical)
+            # A channel that never changes within a series, such as y, must not be scaled at all.
+            moves = self.output_scaler.spread > 1e-4 * self.field_scaler.spread.index_select(0, self.output_places)
+            start = start + gate * moves * (start - self.typical)
         return torch.addcmul(start, output, self.output_scaler.spread), latent
 
 

@@ -10,9 +10,11 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from flogen.airfoil.database import Database
-from flogen.airfoil.forces import COUNT, find_integrator
+from flogen.airfoil.forces import COUNT, drag_of, find_integrator
+from flogen.airfoil.polar import polars_of
 from flogen.files import atomic_path
 from flogen.report.page import TRUTH, new_figure
+from flogen.report.tables import show
 
 MOST_CURVES = 9
 MOST_POLARS = 20
@@ -43,14 +45,14 @@ def draw_profile(axes: Axes, profile: tuple[str, np.ndarray, np.ndarray], has_fo
 def draw_polars(
     lift_axes: Axes, drag_axes: Axes, aoa: np.ndarray, coefficients: dict[str, np.ndarray], **style: Any
 ) -> None:
-    order, drag = np.argsort(aoa), "cd" if "cd" in coefficients else "cd_pressure"
-    cl, counts = coefficients["cl"][order], coefficients[drag][order] / COUNT
-    lift_axes.plot(aoa[order], cl, **style)
+    drag = drag_of(coefficients)
+    cl, counts = coefficients["cl"], coefficients[drag] / COUNT
+    lift_axes.plot(aoa, cl, **style)
     drag_axes.plot(counts, cl, **style)
     if "cl_interval" in coefficients:
         band = {"color": style.get("color"), "alpha": 0.2, "lw": 0}
-        lift_width, drag_width = coefficients["cl_interval"][order], coefficients[f"{drag}_interval"][order] / COUNT
-        lift_axes.fill_between(aoa[order], cl - lift_width, cl + lift_width, **band)
+        lift_width, drag_width = coefficients["cl_interval"], coefficients[f"{drag}_interval"] / COUNT
+        lift_axes.fill_between(aoa, cl - lift_width, cl + lift_width, **band)
         drag_axes.fill_betweenx(cl, counts - drag_width, counts + drag_width, **band)
     lift_axes.set(xlabel="angle of attack (deg)", ylabel="cl")
     drag_axes.set(xlabel=f"{drag} (counts)", ylabel="cl")
@@ -80,8 +82,7 @@ def draw_contours(axes: Axes, database: Database, row: int, values: np.ndarray, 
 
 
 def label_case(database: Database, row: int) -> str:
-    conditions = zip(database.condition_names, database.conditions[row], strict=True)
-    return ", ".join([f"series {database.series[row]}", *(f"{name} {value:.3g}" for name, value in conditions)])
+    return ", ".join(f"{name} {show(value)}" for name, value in database.label(row).items())
 
 
 def draw_prediction(result: Database, path: Path) -> None:
@@ -102,7 +103,7 @@ def draw_prediction(result: Database, path: Path) -> None:
         )
     panels[0].legend(fontsize=7)
     panels[0].set_title(f"series {result.series[rows[0]]}", fontsize=10)
-    for number, cases in enumerate(list(result.rows_of.values())[: MOST_POLARS * has_polars]):
+    for number, cases in enumerate(polars_of(result, np.arange(len(result)))[: MOST_POLARS * has_polars]):
         coefficients = {name: values[cases] for name, values in result.coefficients.items()}
         aoa = result.read_conditions(["aoa"])[cases, 0]
         draw_polars(panels[1], panels[2], aoa, coefficients, marker=".", lw=1, color=f"C{number}")

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from flogen.airfoil.database import Database
+
 SCAN_STEP_DEG = 0.5
 REFINEMENTS = 12
 LIFT_TOLERANCE = 2e-5
@@ -65,3 +67,14 @@ def buffet_onset(aoa: np.ndarray, cl: np.ndarray) -> float | None:
 def can_break(aoa: np.ndarray) -> bool:
     """Whether these angles make enough of a polar to look for a break in it."""
     return len(np.unique(aoa)) == len(aoa) >= FEWEST_POLAR_POINTS and np.ptp(aoa) > LINEAR_SPAN_DEG
+
+
+def polars_of(database: Database, rows: np.ndarray) -> list[np.ndarray]:
+    """Places in `rows`, grouped so that only the angle of attack varies within a group, and by rising angle."""
+    if "aoa" not in database.condition_names:
+        return []
+    column, conditions = database.condition_names.index("aoa"), database.conditions[rows]
+    keys = np.column_stack([database.series[rows], np.delete(conditions, column, 1).round(6)])
+    group = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+    order = np.lexsort((conditions[:, column], group))
+    return np.split(order, np.flatnonzero(np.diff(group[order])) + 1)

@@ -6,6 +6,7 @@ import numpy as np
 
 from flogen.airfoil import polar
 from flogen.airfoil.database import Database
+from flogen.airfoil.forces import drag_of
 from flogen.report.tables import format_table
 
 MOST_PRINTED_ROWS = 60
@@ -22,32 +23,23 @@ def with_uncertainty_columns(result: Database) -> Database:
 
 
 def print_polars(result: Database) -> None:
-    shown = {name: values for name, values in result.coefficients.items() if _is_headline(name, result)}
-    columns = {"series": result.series, **dict(zip(result.condition_names, result.conditions.T, strict=True)), **shown}
-    if not shown:
+    if "cl" not in result.coefficients:
         return
-    print(
-        format_table(
-            [
-                {name: values[row].item() for name, values in columns.items()}
-                for row in range(min(len(result), MOST_PRINTED_ROWS))
-            ]
-        )
-    )
+    drag = drag_of(result.coefficients)
+    shown = [name for name in ("cl", "cl_interval", drag, f"{drag}_interval", "cm") if name in result.coefficients]
+    rows = [
+        result.label(row) | {name: result.coefficients[name][row].item() for name in shown}
+        for row in range(min(len(result), MOST_PRINTED_ROWS))
+    ]
+    print(format_table(rows))
     if len(result) > MOST_PRINTED_ROWS:
         print(f"... and {len(result) - MOST_PRINTED_ROWS} more cases; output=polar.csv lists them all.")
     onsets = []
-    for series, rows in result.rows_of.items() if "aoa" in columns else ():
-        others = np.delete(result.conditions[rows], result.condition_names.index("aoa"), 1)
-        if polar.can_break(columns["aoa"][rows]) and (others == others[0]).all():
-            onset = polar.buffet_onset(columns["aoa"][rows], columns["cl"][rows])
-            onsets.append(
-                {"series": series, "buffet onset (aoa)": "none in range" if onset is None else f"{onset:.2f}"}
-            )
+    for cases in polar.polars_of(result, np.arange(len(result)))[:MOST_PRINTED_ROWS]:
+        aoa = result.read_conditions(["aoa"])[cases, 0]
+        if polar.can_break(aoa):
+            onset = polar.buffet_onset(aoa, result.coefficients["cl"][cases])
+            labels = {name: value for name, value in result.label(cases[0]).items() if name != "aoa"}
+            onsets.append(labels | {"buffet onset (aoa)": "none in range" if onset is None else f"{onset:.2f}"})
     if onsets:
-        print(f"\n{format_table(onsets[:MOST_PRINTED_ROWS])}")
-
-
-def _is_headline(name: str, result: Database) -> bool:
-    drag = "cd" if "cd" in result.coefficients else "cd_pressure"
-    return name in ("cl", drag, "cm", "cl_interval", f"{drag}_interval")
+        print(f"\n{format_table(onsets)}")

@@ -120,7 +120,7 @@ def _solve_angles(predictor: Predictor, database: Database, plan: Plan) -> Plan:
     """The plan comes with the target lifts in the place of the angles."""
     column = predictor.conditions.index("aoa")
     targets = plan.conditions[:, column].copy()
-    for piece in pieces(database, len(plan.rows)):
+    for piece in pieces(predictor, len(plan.rows)):
         named = dict(zip(predictor.conditions, plan.conditions[piece].T.copy(), strict=True))
         prior = predictor.priors_of(database, plan.rows[piece])
         plan.conditions[piece, column] = predictor.solve_aoa(prior, named.pop("aoa"), **named).cpu().numpy()
@@ -136,9 +136,10 @@ def _solve_angles(predictor: Predictor, database: Database, plan: Plan) -> Plan:
     return Plan(plan.rows[reached], plan.conditions[reached])
 
 
-def pieces(database: Database, count: int, draws: int = 1) -> list[np.ndarray]:
+def pieces(predictor: Predictor, count: int, samples: int = 0) -> list[np.ndarray]:
     """Places 0 to `count` in batches that keep the network's memory small."""
-    return list(chunks(np.arange(count), max(4, draws) * math.prod(database.fields.shape[1:])))
+    values = len(predictor.channels) * math.prod(predictor.interface.layout.grid)
+    return list(chunks(np.arange(count), max(4, len(predictor.members) * samples) * values, predictor.device))
 
 
 def _write(path: Path, predictor: Predictor, database: Database, plan: Plan, request: PredictRequest) -> None:
@@ -150,9 +151,9 @@ def _write(path: Path, predictor: Predictor, database: Database, plan: Plan, req
             conditions=plan.conditions,
             is_prior=_nearest_to_prior(predictor, database, plan),
         )
-        for series in pieces(database, len(database.mesh)) if database.mesh is not None else ():
+        for series in pieces(predictor, len(database.mesh)) if database.mesh is not None else ():
             append(mesh=database.mesh[series[0] : series[-1] + 1])
-        for piece in pieces(database, len(plan.rows), len(predictor.members) * max(request.samples, 1)):
+        for piece in pieces(predictor, len(plan.rows), request.samples):
             prior = predictor.priors_of(database, plan.rows[piece])
             conditions = torch.from_numpy(plan.conditions[piece]).to(prior.conditions)
             arrays = _arrays(predictor.predict(prior, conditions, request.samples, generator), names)

@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 
 from flogen.airfoil import pictures
 from flogen.airfoil.database import Database
+from flogen.airfoil.polar import polars_of
 from flogen.airfoil.predictor import Predictor
 from flogen.airfoil.scores import COPY, MODEL, TRUTH, Scores
 from flogen.report import page
-from flogen.report.metrics import Metric, metric_rows
+from flogen.report.metrics import CASE_ERRORS, Metric, metric_rows
 from flogen.report.page import Section, new_figure
 
 STYLES: dict[str, dict[str, Any]] = {
@@ -67,7 +68,7 @@ def write_report(
                 )
             )
     worst_profiles = _profiles(predictor, database, scores.rows[worst[:PANELS]])
-    sections.append(Section("Worst cases", "cases.csv lists every case.", [worst_profiles, worst_table]))
+    sections.append(Section("Worst cases", f"{CASE_ERRORS} lists every case.", [worst_profiles, worst_table]))
     sections.append(page.learning_curves(predictor.checkpoints[0].history))
     page.write_page(folder / page.REPORT, f"flogen: {database.path.name}", sections)
 
@@ -92,19 +93,18 @@ def _profiles(predictor: Predictor, database: Database, rows: np.ndarray) -> Fig
 
 
 def _polars(database: Database, scores: Scores) -> Figure:
-    series, aoa = database.series[scores.rows], database.read_conditions(["aoa"])[scores.rows, 0]
+    aoa = database.read_conditions(["aoa"])[scores.rows, 0]
     error = np.abs(scores.coefficients[MODEL]["cl"] - scores.coefficients[TRUTH]["cl"])
-    ranked = sorted(np.unique(series), key=lambda number: error[series == number].mean())
-    chosen = list(dict.fromkeys([ranked[0], ranked[len(ranked) // 2], ranked[-1]]))
+    ranked = sorted(polars_of(database, scores.rows), key=lambda cases: error[cases].mean())
+    chosen = [ranked[place] for place in sorted({0, len(ranked) // 2, len(ranked) - 1})]
     figure = new_figure(11, 6)
     intervals = {f"{name}_interval": width for name, width in scores.coefficients["interval"].items()}
-    for (lift, drag), number in zip(figure.subplots(2, len(chosen), squeeze=False).T, chosen, strict=True):
-        cases = series == number
+    for (lift, drag), cases in zip(figure.subplots(2, len(chosen), squeeze=False).T, chosen, strict=True):
         for source, style in STYLES.items():
             table = scores.coefficients[source] | (intervals if source == MODEL else {})
             coefficients = {name: values[cases] for name, values in table.items()}
             pictures.draw_polars(lift, drag, aoa[cases], coefficients, marker=".", label=source, **style)
-        lift.set_title(f"series {number}", fontsize=10)
+        lift.set_title(f"series {database.series[scores.rows[cases[0]]]}", fontsize=10)
     figure.axes[0].legend(fontsize=9)
     return figure
 

@@ -56,10 +56,8 @@ class Scores:
     """For MODEL, TRUTH, COPY and "interval". Each is empty where the data gives no forces."""
 
     def case_rows(self, database: Database, channels: list[str]) -> list[dict[str, object]]:
-        columns = {"row": self.rows, "series": database.series[self.rows]}
-        columns |= dict(zip(database.condition_names, database.conditions[self.rows].T, strict=True))
         ours, copied = (100 * self.errors[source].case_nrmse().numpy() for source in (MODEL, COPY))
-        columns |= {"nrmse_percent": ours.mean(1), "copy_nrmse_percent": copied.mean(1)}
+        columns = {"nrmse_percent": ours.mean(1), "copy_nrmse_percent": copied.mean(1)}
         columns |= {f"{name}_nrmse_percent": values for name, values in zip(channels, ours.T, strict=True)}
         for name in self.coefficients[TRUTH]:
             suffixes = {MODEL: "", TRUTH: "_cfd", COPY: "_copy", "interval": "_interval"}
@@ -68,4 +66,7 @@ class Scores:
                 for s, suffix in suffixes.items()
                 if name in self.coefficients[s]
             }
-        return [{name: values[case].item() for name, values in columns.items()} for case in range(len(self.rows))]
+        return [
+            {"row": row, **database.label(row), **{name: values[case].item() for name, values in columns.items()}}
+            for case, row in enumerate(self.rows.tolist())
+        ]

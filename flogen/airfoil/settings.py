@@ -31,7 +31,7 @@ class DataSettings:
             self.val_fraction > 0 and self.test_fraction >= 0 and self.val_fraction + self.test_fraction < 1,
             "data.val_fraction must be above 0, data.test_fraction 0 or more, and their sum below 1.",
         )
-        require(self.split_seed >= 0, "data.split_seed is negative. Give 0 or more.")
+        require(0 <= self.split_seed < 2**32, "data.split_seed is out of range. Give 0 to 4294967295.")
         require(
             self.fold is None or (self.folds > 1 and 0 <= self.fold < self.folds),
             f"data.fold={self.fold} is not one of data.folds={self.folds}. Give 2 or more folds, and count from 0.",
@@ -67,6 +67,9 @@ class CodeLayer:
 class DecoderInputLayer:
     widths: list[int]
     linear: bool | None
+
+    def __post_init__(self) -> None:
+        require_widths(self.widths, "decoder_input_layer.widths", least=0)
 
 
 @dataclass

@@ -26,14 +26,14 @@ def choose_storage(requested: str, size_bytes: int, device: torch.device) -> str
     return "host" if size_bytes < SHARE_OF_MEMORY * memory_bytes(torch.device("cpu")) else "file"
 
 
-def chunks(rows: np.ndarray, values_a_row: int) -> Iterator[np.ndarray]:
-    """`rows` in pieces small enough to hold in memory."""
-    size = max(1, VALUES_A_CHUNK // values_a_row)
+def chunks(rows: np.ndarray, values_a_row: int, device: torch.device | None = None) -> Iterator[np.ndarray]:
+    """`rows` in pieces small enough for memory. A GPU needs larger ones to be kept busy."""
+    size = max(1, VALUES_A_CHUNK * (8 if device is not None and device.type == "cuda" else 1) // values_a_row)
     return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 class RowStore:
-    """Rows 0 to `count` of whatever `read` returns, as float32 on the device."""
+    """Rows 0 to `count` of whatever `read` returns, on the device."""
 
     def __init__(
         self, read: Callable[[np.ndarray], np.ndarray], count: int, storage: str, device: torch.device
@@ -41,14 +41,14 @@ class RowStore:
         self.read, self.device = read, device
         self.values: Tensor | None = None
         if storage != "file":
-            row = read(np.arange(1))[0]
-            self.values = torch.empty(count, *row.shape, device=device if storage == "device" else "cpu")
-            for rows in chunks(np.arange(count), row.size):
+            row = torch.from_numpy(read(np.arange(1))[0])
+            self.values = row.new_empty(count, *row.shape, device=device if storage == "device" else "cpu")
+            for rows in chunks(np.arange(count), row.numel()):
                 self.values[rows[0] : rows[-1] + 1] = torch.from_numpy(read(rows))
 
     def take(self, rows: Tensor) -> Tensor:
         if self.values is None:
-            values = torch.from_numpy(self.read(rows.numpy())).float()
+            values = torch.from_numpy(self.read(rows.numpy()))
         else:
             values = self.values.index_select(0, rows.to(self.values.device))
         return upload(values, self.device)

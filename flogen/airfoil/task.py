@@ -13,7 +13,7 @@ from flogen.airfoil import familiarity, losses
 from flogen.airfoil.cases import Cases
 from flogen.airfoil.compatibility import choose_interface, matching_interface
 from flogen.airfoil.database import open_database
-from flogen.airfoil.forces import missing_for_forces
+from flogen.airfoil.forces import missing_for_forces, note_forces
 from flogen.airfoil.model import FlowModel, restore_model
 from flogen.airfoil.scaling import fit_scaling
 from flogen.airfoil.settings import Settings
@@ -22,8 +22,9 @@ from flogen.airfoil.storage import prefetch, upload
 from flogen.airfoil.validation import validate
 from flogen.config import LossTerm
 from flogen.errors import require
+from flogen.experiment import open_experiment
 from flogen.models.concatenator import index_loss
-from flogen.training.checkpoint import Checkpoint, read_checkpoint
+from flogen.training.checkpoint import Checkpoint
 from flogen.training.task import Batch, Task
 
 log = logging.getLogger(__name__)
@@ -40,7 +41,8 @@ class AirfoilTask(Task):
         self.split = split_series(database, settings.data)
         self.train_rows, val_rows = rows_of(database, self.split.train), rows_of(database, self.split.val)
         self.val_rows = val_rows[~database.is_prior[val_rows]]
-        base = read_checkpoint(settings.finetune.checkpoint) if settings.finetune.checkpoint else None
+        source = settings.finetune.checkpoint
+        base = open_experiment(source, settings.trust)[1][0] if source else None
         self.model = model = self._build_model(base)
         self.mode, self.terms = model.network.mode, self._supported_terms()
         self.cases = Cases(database, model.interface, settings.data.storage, device)
@@ -50,6 +52,7 @@ class AirfoilTask(Task):
         # Where the index loss pulls towards N(0, 1) instead, these tables stay zero.
         for name, width in zip(("prior_mean", "prior_log_variance"), model.network.concatenator.splits, strict=False):
             model.tables[name] = torch.zeros(len(self.cases.series), width, device=device)
+        note_forces(model.interface.output_layout, database.path)
         familiarity.remember_priors(model, self.cases, self.train_rows)
         self.description = self._description(base)
         sizes = ", ".join(f"{len(series)} {name}" for name, series in self.split._asdict().items())
@@ -123,6 +126,7 @@ class AirfoilTask(Task):
         if base is None:
             model = FlowModel(settings, choose_interface(self.database, settings.data.inputs, settings.data.outputs))
         else:
+            log.info(f"Fine-tuning {base.path}, whose network, concat mode, channels and scaling replace any given")
             model = restore_model(base)
             model.interface = matching_interface(self.database, model.interface, model.uses_mesh)
             model.network.encoder.requires_grad_(not settings.finetune.freeze_encoder)

@@ -4,6 +4,7 @@ import logging
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 CONFIG = "config.yaml"
 LOG = "train.log"
 CHANGEABLE_ON_RESUME = (
-    *("data.path", "data.storage", "trust"),
+    *("data.path", "data.storage", "finetune.checkpoint", "trust"),
     *(f"trainer.{key}" for key in ("epochs", "patience", "device", "precision", "cuda_graph", "compile")),
 )
 
@@ -37,7 +38,7 @@ def start(config: dict[str, Any], folder: Path | None, in_sweep: bool = False) -
     """Train into `folder`, and return the best validation error. Of several processes, only the first has a folder."""
     require(
         folder is None or not any((folder / name).exists() for name in (CONFIG, BEST, LAST)),
-        f"{folder} already holds a run. Continue it with resume={folder}, or choose another hydra.run.dir.",
+        f"{folder} already holds a run. Choose another hydra.run.dir, or continue it unchanged with resume={folder}.",
     )
     try:
         return _train(find_experiment(config).Settings.complete(config), folder or Path(), None, in_sweep)
@@ -66,7 +67,7 @@ def resume(overrides: list[str]) -> float:
         require_trusted(config, folder)
     for key, value in changes.items():
         group, _, name = key.rpartition(".")
-        (config[group] if group else config)[name] = value
+        (config.setdefault(group, {}) if group else config)[name] = value
     return _train(config, folder, last, in_sweep=False)
 
 
@@ -77,7 +78,7 @@ def _train(config: dict[str, Any], folder: Path, last: Checkpoint | None, in_swe
     settings = parse(experiment.Settings, config)
     device = choose_device(settings.trainer.device)
     if device.type == "cuda":
-        torch.cuda.set_device(device.index or 0)
+        torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
     with distributed.process_group(device):
         torch.manual_seed(settings.seed)
@@ -88,6 +89,8 @@ def _train(config: dict[str, Any], folder: Path, last: Checkpoint | None, in_swe
             trainer.fit(folder, config)
             return 0.0
         write_text(folder / CONFIG, OmegaConf.to_yaml(config))
+        for name in (BEST, LAST) if last is not None and (folder / BEST).exists() else ():
+            replace(read_checkpoint(folder / name), config=config).save()  # data.path may have changed
         with _logging_to(folder / LOG):
             log.info(f"Run folder: {folder}")
             trainer.fit(folder, config)

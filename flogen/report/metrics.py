@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flogen.files import write_text
 
-METRICS = "metrics.json"
+METRICS, CASE_ERRORS = "metrics.json", "errors.csv"
 
 
 @dataclass(frozen=True)

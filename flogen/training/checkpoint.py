@@ -10,6 +10,7 @@ from torch import Tensor
 
 from flogen.errors import UserError, require
 from flogen.files import atomic_path, locate
+from flogen.report.metrics import METRICS
 
 FORMAT_VERSION = 1
 BEST, LAST = "best.pt", "last.pt"
@@ -56,4 +57,10 @@ def read_checkpoints(paths: str | Path | list[str] | list[Path]) -> list[Checkpo
         return [member for path in paths for member in read_checkpoints(path)]
     folder = Path(paths).expanduser()
     members = [] if (folder / BEST).exists() else sorted(folder.glob(f"*/{BEST}"))
+    unfinished = [path.parent.name for path in members if not path.with_name(METRICS).exists()]
+    require(
+        not unfinished,
+        f"In {folder}, these runs failed or have not finished: {', '.join(unfinished)}. "
+        "Resume them, or list the members with checkpoint=[a,b].",
+    )
     return [read_checkpoint(path) for path in members or [folder]]

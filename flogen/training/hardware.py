@@ -11,16 +11,18 @@ from flogen.errors import UserError, require
 
 def choose_device(name: str) -> torch.device:
     """`auto` is this process's GPU where there is one, and otherwise the CPU."""
-    if name == "auto":
-        name = f"cuda:{_process_number() % torch.cuda.device_count()}" if torch.cuda.is_available() else "cpu"
+    if name in ("auto", "cuda") and torch.cuda.is_available():
+        name = f"cuda:{_process_number() % torch.cuda.device_count()}"
     try:
-        device = torch.device(name)
+        device = torch.device("cpu" if name == "auto" else name)
     except RuntimeError as error:
         raise UserError(f"device={name} is not known. Use auto, cpu, cuda or cuda:N.") from error
     require(device.type in ("cpu", "cuda"), f"device={name} is not supported. Use auto, cpu, cuda or cuda:N.")
     if device.type == "cuda":
         count = torch.cuda.device_count()
         require((device.index or 0) < count, f"device={name}: torch sees {count} GPUs here. Use auto or cpu.")
+        # Otherwise float32 convolutions keep ten bits, too few for drag. Speed comes from bf16 instead.
+        torch.backends.cudnn.allow_tf32 = False
     return device
 
 

@@ -1,5 +1,6 @@
 """Muon and Adam, with the learning rate in a tensor so that a captured step sees it change."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -38,9 +39,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Orthogonalised Nesterov momentum. Unlike torch's, it takes convolution kernels and can be captured."""
 
-    def __init__(
-        self, parameters: Iterable[Tensor], lr: Tensor, weight_decay: float, momentum: float = 0.95
-    ) -> None:
+    def __init__(self, parameters: Iterable[Tensor], lr: Tensor, weight_decay: float, momentum: float = 0.95) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
 
     @torch.no_grad()
@@ -84,6 +83,7 @@ class Optimizer:
             self.parts.append(Muon(matrices, self.lr, settings.weight_decay))
         else:
             groups.append({"params": matrices, "weight_decay": settings.weight_decay})
+        warnings.filterwarnings("ignore", ".*constructed with capturable=True")  # the steps before capture are eager
         adam = torch.optim.Adam if settings.name == "adam" else torch.optim.AdamW
         betas = (settings.betas[0], settings.betas[1])
         self.parts.append(adam(groups, self.lr, betas, fused=True, capturable=device.type == "cuda"))

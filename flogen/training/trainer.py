@@ -43,9 +43,7 @@ class Trainer:
         distributed.share_batch_norm(task.model)
         self.optimizer = Optimizer(task.model, settings.optimizer)
         self.steps_per_epoch = math.ceil(len(task.draw(torch.Generator())[0]) / options.batch_size)
-        self.epochs = options.epochs or min(
-            options.max_epochs, math.ceil(options.steps / self.steps_per_epoch)
-        )
+        self.epochs = options.epochs or min(options.max_epochs, math.ceil(options.steps / self.steps_per_epoch))
         self.history: list[dict[str, float]] = []
         self._weights: dict[str, float] = {}
         require(self._weights_in(0), "No loss term is on in epoch 0. Give one a weight and start_epoch=0.")
@@ -70,9 +68,7 @@ class Trainer:
         self.refresh()
         first = len(self.history)
         # disable=None draws the bar only on a terminal.
-        bar = tqdm(
-            total=self.epochs, initial=first, unit="epoch", leave=False, disable=None if writes else True
-        )
+        bar = tqdm(total=self.epochs, initial=first, unit="epoch", leave=False, disable=None if writes else True)
         with bar, logging_redirect_tqdm():
             for epoch in range(first, self.epochs):
                 if self._has_stalled():
@@ -142,9 +138,7 @@ class Trainer:
 
     def _weights_in(self, epoch: int) -> dict[str, float]:
         return {
-            name: term.weight
-            for name, term in self.task.terms.items()
-            if term.weight and term.start_epoch <= epoch
+            name: term.weight for name, term in self.task.terms.items() if term.weight and term.start_epoch <= epoch
         }
 
     def _step_for(self, epoch: int) -> Callable[[Batch], Tensor]:
@@ -153,9 +147,7 @@ class Trainer:
         if weights != self._weights:
             options, device = self.settings.trainer, self.task.device
             on_gpu = device.type == "cuda"
-            automatic_bf16 = (
-                options.precision == "auto" and self.task.tolerates_bf16 and gains_from_bf16(device)
-            )
+            automatic_bf16 = options.precision == "auto" and self.task.tolerates_bf16 and gains_from_bf16(device)
             long_run = on_gpu and self.epochs * self.steps_per_epoch >= STEPS_THAT_REPAY_COMPILING
             compile = long_run if options.compile is None else options.compile
             step = Step(
@@ -173,17 +165,11 @@ class Trainer:
 
     def _has_stalled(self) -> bool:
         patience = self.settings.trainer.patience
-        return (
-            patience is not None
-            and bool(self.history)
-            and len(self.history) - 1 - self.best_epoch >= patience
-        )
+        return patience is not None and bool(self.history) and len(self.history) - 1 - self.best_epoch >= patience
 
     def _save(self, folder: Path, config: dict[str, Any]) -> None:
         """last.pt goes last: until it is replaced, a resumed run repeats this epoch and writes the others again."""
-        best = Checkpoint(
-            folder / BEST, config, self.task.describe(), self.task.model.state_dict(), self.history
-        )
+        best = Checkpoint(folder / BEST, config, self.task.describe(), self.task.model.state_dict(), self.history)
         if self.best_epoch == len(self.history) - 1:
             best.save()
         write_csv(folder / HISTORY, self.history)
@@ -193,5 +179,5 @@ class Trainer:
 def _diverged(what: str, when: str) -> UserError:
     return UserError(
         f"{what} became NaN or infinite in {when}. Training stopped, and earlier checkpoints are unchanged. "
-        "Try a lower optimizer.lr or a lower loss weight."
+        "Start a new run with a lower optimizer.lr or loss weight."
     )

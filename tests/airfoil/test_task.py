@@ -133,3 +133,22 @@ def test_batch_norm_survives_a_remainder_of_one_and_refuses_a_batch_of_one(profi
     )
     with pytest.raises(UserError, match="batch_size=2 or more"):
         trainer_for(profiles, *SMALL, "decoder_input_layer=2", "trainer.batch_size=1")
+
+
+def test_a_channel_that_never_changes_within_a_series_is_copied(tmp_path):
+    def add_y(content):
+        content["fields"][:, 1] = content["mesh"][content["series"], 1, 1:]
+
+    trainer = trainer_for(write_database(tmp_path / "y.h5", edit=add_y), *SMALL)
+    assert trainer.train_epoch(0)["reconstruction"] < 1
+    trainer.task.validate()
+    assert trainer.task.model.tables["field_errors"][:, 1].abs().max() < 1e-6
+
+
+def test_forces_are_never_silently_absent_or_wrong(tmp_path, caplog):
+    renamed = write_database(tmp_path / "a.h5", edit=put("names", "conditions", ["alpha", "mach"]))
+    assert "force" not in trainer_for(renamed, *SMALL).task.terms
+    assert "they need the condition aoa" in caplog.text
+    millimetres = write_database(tmp_path / "b.h5", edit=lambda content: content.update(mesh=200 * content["mesh"]))
+    with pytest.raises(UserError, match="in chords"):
+        trainer_for(millimetres, *SMALL)

@@ -170,7 +170,7 @@ def test_evaluation_agrees_with_numpy_and_says_what_was_trained_on(flogen, predi
     nrmse = 100 * np.mean(np.sqrt(((predicted - true) ** 2).mean((0, 2))) / true.std((0, 2)))
     first = json.loads(Path("scores/metrics.json").read_text())["metrics"][0]
     assert (first["value"], first["unit"], first["count"]) == (pytest.approx(nrmse, rel=1e-4), "%", 30)
-    assert Path("scores/cases.csv").read_text().count("\n") == 31
+    assert Path("scores/errors.csv").read_text().count("\n") == 31
     report = Path("scores/report.html").read_text()
     assert "<b>" not in report
     assert set(re.findall(r'src="(\w+):', report)) == {"data"}
@@ -198,3 +198,16 @@ def test_onnx_matches_torch_at_several_batch_sizes(flogen, request, data, networ
         spread = expected.fields.transpose(0, 1).flatten(1).std(1)
         assert ((expected.fields - fields).abs().transpose(0, 1).flatten(1).amax(1) < 1e-4 * spread).all()
         assert coefficients[:, 0] == pytest.approx(expected.coefficients["cl"].numpy(), abs=1e-5)
+
+
+def test_each_mach_number_has_its_own_polar(flogen, run):
+    options = ["conditions.aoa=[0,0.5,1,1.5,2]", "conditions.mach=[0.62,0.66]", "output=out.h5", "plot=false"]
+    assert flogen("predict", f"checkpoint={run}", *options).count("none in range") == 2
+
+
+def test_conditions_may_have_any_name(flogen, no_report):
+    names = np.array(["é (deg)".encode(), b"cl"])
+    data = write_database(Path("odd.h5"), edit=lambda content: content["names"].update(conditions=names))
+    flogen("train", f"data.path={data}", *SMALL, "trainer.epochs=1", "hydra.run.dir=run")
+    flogen("predict", "checkpoint=run", "conditions.é (deg)=[1,2]", "output=out.csv")
+    assert Path("out.csv").read_text("utf-8").startswith("case,series,é (deg),condition cl")

@@ -29,6 +29,8 @@ def test_a_failed_run_is_shown_and_stops_no_other(flogen, options, no_report):
     errors = [float(row["val_error"]) for row in rows[:4]]
     assert errors == sorted(errors)
     assert all("code_layer=[0]" in row["failure"] for row in rows[4:])
+    Path("sweep/1/metrics.json").unlink()
+    assert "have not finished: 1" in flogen("predict", "checkpoint=sweep", fails=True)
     with pytest.raises(SystemExit, match="already holds a sweep"):
         flogen(*options, "-m", "seed=0,1")
 

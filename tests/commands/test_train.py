@@ -28,7 +28,7 @@ def test_the_run_folder_is_complete_and_the_model_has_learnt(run):
         "last.pt",
         "history.csv",
         "metrics.json",
-        "cases.csv",
+        "errors.csv",
         "report.html",
         "train.log",
     }
@@ -43,7 +43,7 @@ def test_the_run_folder_is_complete_and_the_model_has_learnt(run):
 
 
 def test_help_imports_no_torch():
-    code = "import sys; from flogen.cli import main; main(['-h']); main(['train', '-h']); assert 'torch' not in sys.modules"
+    code = "import sys, flogen.cli as c; c.main(['--help']); c.main(['train', '-h']); assert 'torch' not in sys.modules"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "encoder=conv|film|mlp|resnet18|unet" in result.stdout
 
@@ -91,6 +91,9 @@ def test_resume_extends_a_run_but_refuses_other_changes(train, flogen):
     flogen("train", "resume=run", "trainer.epochs=3")
     assert [row["epoch"] for row in csv.DictReader(Path("run/history.csv").read_text().splitlines())] == ["0", "1", "2"]
     assert "cannot change on resume" in flogen("train", "resume=run", "optimizer.lr=1", fails=True)
+    data.rename("moved.h5")
+    flogen("train", "resume=run", "data.path=moved.h5")
+    flogen("predict", "checkpoint=run", "plot=false")
     other = write_database(Path("other.h5"), airfoils=9)
     assert "other data" in flogen("train", "resume=run", f"data.path={other}", fails=True)
     assert "no run to resume" in flogen("train", "resume=nowhere", fails=True)
