@@ -29,9 +29,12 @@ ROUGHNESS = (1e-12, 1e-8, 1e-6, 1e-4, 1e-2)
 RIDGE = (1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1e1)
 GAIN_RIDGE = (10, 1e3)
 """How much harder than a constant weight one that varies with the current is held back."""
-ACCEPTED = {"time_constant": 0.97, "mirror": 1.0, "restarts": 1.05}
+SLACK = 0.03
+"""Held-out error that is given up for smaller weights. Large ones cancel only on paths like the training's."""
+ACCEPTED = {"time_constant": 0.97, "taper": 1.02, "mirror": 1.0, "restarts": 1.05}
 """The ratio of held-out error, after to before, up to which each addition is kept. Mirroring assumes
-something of the magnet, so it must help; restarts mostly help the LSTM, which this error does not see."""
+something of the magnet, so it must help. A loop that tapers in saturation helps beyond the training
+range, and restarts help the LSTM; this error sees neither."""
 
 
 class Fit(NamedTuple):
@@ -47,21 +50,28 @@ def build_physics(model: ModelSettings, nodes: int, lags: int, covariates: int) 
 
 
 def fit_physics(records: Sequence[Record], settings: Settings) -> Fit:
-    """Find the time constants, then add each kind of copy that does not spoil the held-out error."""
-    problem = _Problem(records, [], settings)
+    """Find the time constants, then let the held-out error decide on the taper and on each kind of copy."""
+    problem = _Problem(records, [], settings, tapered=False)
     time_constants = problem.find_time_constants(settings.eddy.time_constants)
     best = problem.fit(time_constants)
+    trial = _Problem(records, [], settings, tapered=True).fit(time_constants)
+    tapered = settings.model.calibration == "curve" and _accepts("taper", trial.solution, best.solution)
+    best = trial if tapered else best
     for option, make_copies in (("mirror", _mirrored), ("restarts", _restarted)):
         wanted = getattr(settings.data, option)
         copies = [] if wanted is False else make_copies(best.records, settings.data)
         if copies and (wanted or sum(map(len, [*best.records, *copies])) <= MAX_SAMPLES_WITH_COPIES):
-            trial = _Problem(records, [*best.records[len(records) :], *copies], settings).fit(time_constants)
-            ratio = trial.solution.error_over(best.solution)
-            log.debug("%s: held-out error x %.3f", option, ratio)
-            if wanted or ratio <= ACCEPTED[option]:
+            trial = _Problem(records, [*best.records[len(records) :], *copies], settings, tapered).fit(time_constants)
+            if wanted or _accepts(option, trial.solution, best.solution):
                 log.info("Training with data.%s=true.", option)
                 best = trial
     return best
+
+
+def _accepts(addition: str, after: Solution, before: Solution) -> bool:
+    ratio = after.error_over(before)
+    log.debug("%s: held-out error x %.3f", addition, ratio)
+    return ratio <= ACCEPTED[addition]
 
 
 def _mirrored(records: Sequence[Record], data: DataSettings) -> list[Record]:
@@ -80,7 +90,7 @@ def _restarted(records: Sequence[Record], data: DataSettings) -> list[Record]:
 class _Problem:
     """The columns, target and rows of one set of records."""
 
-    def __init__(self, records: Sequence[Record], copies: Sequence[Record], settings: Settings) -> None:
+    def __init__(self, records: Sequence[Record], copies: Sequence[Record], settings: Settings, tapered: bool) -> None:
         self.records, self.model = [*records, *copies], settings.model
         self.drive, field = join(self.records)
         samples = sum(map(len, records))
@@ -92,11 +102,12 @@ class _Problem:
         self.rows = Rows(*(part[self.picked] for part in _rows(records, copies, settings.data.burn_in)))
         memory = Memory(*(part[0, self.picked] for part in self.memory))
         self._fit_curve(memory.x, field[0, self.picked])
-        self.columns = self.physics.design(memory)
         self.target = field[0, self.picked] - self.physics.calibration(memory.x)
+        self.physics.open_slope.copy_(self.physics.slope(memory.x).median() * tapered)
+        self.columns = self.physics.design(memory, self.physics.opening(memory.x))
 
     def fit(self, time_constants: Tensor) -> Fit:
-        solution = self._solve(time_constants, self.rows)
+        solution = self._solve(time_constants, self.rows, SLACK)
         physics = build_physics(self.model, self.nodes, len(time_constants), self.drive.covariates.shape[-1])
         weights, gains = solution.weights.split([self.columns.shape[1], len(time_constants)])
         fitted = {"weights": weights, "time_constants": time_constants, "eddy_gains": gains}
@@ -118,8 +129,7 @@ class _Problem:
         for _ in range(most):
             longer = projection.add_one(found, trials)
             after = self._solve(longer, rows)
-            log.debug("Time constants %s: held-out error x %.3f", longer, after.error_over(before))
-            if not is_credible(longer, trials) or after.error_over(before) > ACCEPTED["time_constant"]:
+            if not (is_credible(longer, trials) and _accepts("time_constant", after, before)):
                 break
             found, before = longer, after
         return found
@@ -141,22 +151,24 @@ class _Problem:
     def _lags(self, time_constants: Tensor) -> Tensor:
         return lags_of(self.memory, self.drive.time_step == 0, time_constants)[0, self.picked]
 
-    def _solve(self, time_constants: Tensor, rows: Rows) -> Solution:
+    def _solve(self, time_constants: Tensor, rows: Rows, slack: float = 0) -> Solution:
         columns = torch.cat([self.columns, self._lags(time_constants)], dim=1)
-        return cross_validate(columns, self.target, rows, self._penalties(len(time_constants)))
+        return cross_validate(columns, self.target, rows, self._penalties(len(time_constants)), slack)
 
     def _penalties(self, lags: int) -> Iterator[Tensor]:
         curve, constant, varying = self.physics.block_widths
         roughness = self.physics.spline.roughness()[:curve, :curve]
         for smooth, ridge, harder in product(ROUGHNESS[::2], RIDGE, GAIN_RIDGE):
-            diagonal = [ridge] * constant + [ridge * harder] * varying + [ridge / 100] * lags
-            yield torch.block_diag(smooth * roughness, torch.tensor(diagonal, dtype=torch.float64).diag())
+            diagonal = [ridge / 10] * curve + [ridge] * constant + [ridge * harder] * varying + [ridge / 100] * lags
+            penalty = torch.tensor(diagonal, dtype=torch.float64).diag()
+            penalty[:curve, :curve] += smooth * roughness
+            yield penalty
 
     def _fit_curve(self, x: Tensor, field: Tensor) -> None:
         physics = self.physics
         penalties = (weight * physics.spline.roughness() for weight in ROUGHNESS)
         bend = cross_validate(physics.spline(x), field - physics.line_field(x), self.rows, penalties)
-        physics.curve.copy_(physics.line_field(physics.spline.nodes) + bend.weights)
+        physics.set_curve(physics.line_field(physics.spline.nodes) + bend.weights)
 
 
 def _fit_scaling(physics: Physics, drive: Drive, field: Tensor) -> None:

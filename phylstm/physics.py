@@ -2,7 +2,7 @@
 
 With x the scaled current,
 
-    B = calibration(x) + sum_k w_k(x) h_k + sum_j g_j e_j
+    B = calibration(x) + opening(x) sum_k w_k(x) h_k + sum_j g_j e_j
 
 where each h_k is a stop operator or a Bouc-Wen state of fixed radius, and each e_j a lag of dx/dt.
 Everything is a float64 buffer, since the error of interest is a millionth of the field.
@@ -20,6 +20,7 @@ from phylstm.spline import Spline
 SMALLEST_RADIUS, LARGEST_RADIUS = 0.02, 2.0
 """In standard deviations of the training current."""
 
+SLOPE_REACH = 0.25
 FAR = 1e6
 
 
@@ -69,6 +70,12 @@ class Physics(nn.Module):
     """The straight line fitted alone: its value at x = 0 and its slope."""
     curve: Tensor
     """The calibration curve fitted alone: its values at the spline's nodes."""
+    near_end: Tensor
+    near_side: Tensor
+    near_sum: Tensor
+    """The curve at `near_end` plus the curve at its opposite, which keeps the continuation unbroken."""
+    open_slope: Tensor
+    """Below this slope of the calibration the loop narrows; 0 keeps it open."""
     weights: Tensor
     time_constants: Tensor
     """In typical steps."""
@@ -86,8 +93,9 @@ class Physics(nn.Module):
             operators + bouc_wen,
             operators * gain_nodes + covariates * (operators + gain_nodes),
         )
-        self.feature_count = 6 + operators + bouc_wen + lags + covariates
-        for name in ("current_mean", "current_std", "typical_step", "rate_rms", "field_std"):
+        self.feature_count = 7 + operators + bouc_wen + lags + covariates
+        scales = ("current_mean", "current_std", "typical_step", "rate_rms", "field_std")
+        for name in (*scales, "near_end", "near_side", "near_sum", "open_slope"):
             self.register_buffer(name, torch.ones((), dtype=torch.float64))
         sizes = {"covariate_mean": covariates, "covariate_gain": covariates, "line": 2, "curve": nodes}
         sizes |= {"weights": sum(self.block_widths), "time_constants": lags, "eddy_gains": lags}
@@ -109,10 +117,33 @@ class Physics(nn.Module):
         return self.line[0] + self.line[1] * x
 
     def curve_field(self, x: Tensor) -> Tensor:
-        return self.spline(x) @ self.curve[:, None]
+        """Iron is odd, so past the end that is nearer zero current, the curve follows the other polarity's."""
+        beyond = (x - self.near_end) * self.near_side > 0
+        field = self.spline(torch.where(beyond, self.opposite(x), x)) @ self.curve[:, None]
+        return torch.where(beyond, self.near_sum - field, field)
+
+    def opposite(self, x: Tensor) -> Tensor:
+        """The x of the negated current."""
+        return -x - 2 * self.current_mean / self.current_std
+
+    def set_curve(self, values: Tensor) -> None:
+        low, high = self.spline.nodes[[0, -1]]
+        high_is_near = high < self.opposite(low)
+        self.curve.copy_(values)
+        self.near_end.copy_(high if high_is_near else low)
+        self.near_side.fill_(1 if high_is_near else -1)
+        pair = torch.stack([self.near_end, self.opposite(self.near_end)])
+        self.near_sum.copy_((self.spline(pair[:, None]) @ values).sum())
 
     def calibration(self, x: Tensor) -> Tensor:
         return self.curve_field(x) if self.curved else self.line_field(x)
+
+    def refined_calibration(self, x: Tensor) -> Tensor:
+        """With the correction that was fitted along with the operators: the field with no memory at all."""
+        if not self.curved:
+            return self.line_field(x)
+        correction = self.spline.inside(x) @ self.weights[: self.spline.count, None]
+        return self.curve_field(x) + self.opening(x) * correction
 
     def remember(self, drive: Drive, state: State) -> tuple[Memory, State]:
         first = drive.time_step == 0
@@ -136,22 +167,33 @@ class Physics(nn.Module):
         )
         return memory, {"x": x[:, -1:], "clipped": clipped[:, -1:], "relaxed": relaxed[:, -1:]}
 
-    def design(self, memory: Memory) -> Tensor:
+    def slope(self, x: Tensor) -> Tensor:
+        """The size of the calibration's slope, over a span that is wide enough to hide its ripples."""
+        ends = self.calibration(torch.stack([x - SLOPE_REACH, x + SLOPE_REACH]))
+        return (ends[1] - ends[0]).abs() / (2 * SLOPE_REACH)
+
+    def opening(self, x: Tensor) -> Tensor:
+        """From 1 down to 0: hysteresis shifts the current that the iron feels, which saturation hides."""
+        slope = self.slope(x)
+        return torch.where(slope < self.open_slope, slope / self.open_slope, 1.0)
+
+    def design(self, memory: Memory, opening: Tensor) -> Tensor:
         """The columns that `weights` multiplies, in the three blocks of `block_widths`."""
-        gains = self.gain_spline.inside(memory.x)
-        columns = [self.spline.inside(memory.x)] if self.curved else []
-        columns += [memory.operators, memory.unforgotten, _products(memory.operators, gains)]
+        gains, operators = self.gain_spline.inside(memory.x), memory.operators * opening
+        columns = [self.spline.inside(memory.x) * opening] if self.curved else []
+        columns += [operators, memory.unforgotten * opening, _products(operators, gains)]
         if memory.covariates.shape[-1]:
-            columns.append(_products(memory.covariates, torch.cat([memory.operators, gains], dim=-1)))
+            columns.append(_products(memory.covariates, torch.cat([operators, gains], dim=-1)))
         return torch.cat(columns, dim=-1)
 
     def forward(self, drive: Drive, state: State) -> tuple[Physical, State]:
         memory, state = self.remember(drive, state)
-        calibration = self.calibration(memory.x)
+        calibration, opening = self.calibration(memory.x), self.opening(memory.x)
         eddy_field = (memory.lags * self.eddy_gains).sum(-1, keepdim=True)
-        field = calibration + self.design(memory) @ self.weights[:, None] + eddy_field
-        features = [memory.x, memory.rate, (calibration - self.line[0]) / self.field_std, memory.step.log()]
-        features += [memory.extremes, memory.operators, memory.unforgotten, memory.lags, memory.covariates]
+        field = calibration + self.design(memory, opening) @ self.weights[:, None] + eddy_field
+        level = (calibration - self.line[0]) / self.field_std
+        features = [memory.x, memory.rate, level, opening, memory.step.log(), memory.extremes]
+        features += [memory.operators, memory.unforgotten, memory.lags, memory.covariates]
         return Physical(field, eddy_field, torch.cat(features, dim=-1).float(), memory), state
 
     def _clip(self, x: Tensor, first: Tensor, start: Tensor) -> Tensor:

@@ -1,12 +1,13 @@
 """A trained model, or an ensemble of them, ready for use."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from torch import Tensor
 
 from flogen.config import parse
 from flogen.errors import UserError, require
@@ -59,12 +60,14 @@ class Predictor:
         """Of the first model, from the fastest to the slowest."""
         return self.models[0].eddy_modes()
 
+    def calibration(self, current: np.ndarray) -> np.ndarray:
+        """The first model's field without hysteresis and eddy currents."""
+        return self._along(self.models[0].physics.refined_calibration, current)
+
     def baselines(self, current: np.ndarray) -> dict[str, np.ndarray]:
-        """The field by the straight line alone, and by the calibration curve alone."""
+        """The field by the best straight line alone, and by the best curve alone."""
         physics = self.models[0].physics
-        parts = physics.scale(column(current).to(physics.line.device)).split(CHUNK, dim=1)
-        fits = {"line": physics.line_field, "curve": physics.curve_field}
-        return {name: torch.cat([fit(x)[0, :, 0] for x in parts]).cpu().numpy() for name, fit in fits.items()}
+        return {"line": self._along(physics.line_field, current), "curve": self._along(physics.curve_field, current)}
 
     def read(self, paths: Any, field_samples: int | None) -> list[Record]:
         """The records in `paths`, or with None the run's own held-out ones. Warns of any unlike the training's."""
@@ -75,6 +78,11 @@ class Predictor:
         for warning in self._warnings(records):
             log.warning(warning)
         return records
+
+    def _along(self, function: Callable[[Tensor], Tensor], current: np.ndarray) -> np.ndarray:
+        physics = self.models[0].physics
+        parts = physics.scale(column(current).to(physics.line.device)).split(CHUNK, dim=1)
+        return torch.cat([function(x)[0, :, 0] for x in parts]).cpu().numpy()
 
     def _held_out(self) -> list[Record]:
         try:

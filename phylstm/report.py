@@ -30,8 +30,8 @@ def write_report(
     sections = [
         Section(
             "Errors",
-            f"Predicted from {given}. The baselines have no memory: line is kI + m and curve is the "
-            "calibration curve, both fitted to the training records.",
+            f"Predicted from {given}. The baselines have no memory: line is kI + m and curve is a "
+            "spline in the current, both fitted to the training records.",
             [metric_rows(metrics)],
         ),
         Section(
@@ -41,8 +41,8 @@ def write_report(
         ),
         Section(
             "Hysteresis loop",
-            "The field less its calibration curve is what a look-up table would miss.",
-            [_loops(shown, units)],
+            "The field less the model's calibration is what a look-up table would miss.",
+            [_loops(shown, predictor)],
         ),
         _eddy_section(predictor, next(iter(shown.values()))),
         Section("Records", "Also in cases.csv.", [case_rows(cases, units.field)]),
@@ -78,14 +78,17 @@ def _against_time(case: Case, title: str, units: Units) -> Figure:
     return figure
 
 
-def _loops(shown: Mapping[str, Case], units: Units) -> Figure:
-    figure = new_figure(11, 4)
+def _loops(shown: Mapping[str, Case], predictor: Predictor) -> Figure:
+    units, figure = predictor.units, new_figure(11, 4)
     for axes, (title, case) in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown.items(), strict=True):
         rows = slice(case.score_from, case.score_from + 2 * CLOSE_UP)
-        current, curve = case.record.current[rows], case.baselines["curve"][rows]
+        current = case.record.current[rows]
+        curve = predictor.calibration(current)
         draw(axes, current, case.record.field[rows] - curve, color=TRUTH, linewidth=1.4, label="data")
         draw(axes, current, case.prediction.field[rows] - curve, color=MODEL, label="model")
-        axes.set(title=title, xlabel=label("current", units.current), ylabel=label("field less curve", units.field))
+        axes.set(
+            title=title, xlabel=label("current", units.current), ylabel=label("field less calibration", units.field)
+        )
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
     return figure
 

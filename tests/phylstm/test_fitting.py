@@ -80,6 +80,32 @@ def test_one_record_of_200_points_gives_a_sound_model(tmp_path):
     assert error < 0.2 * rms(curve[:, 0].numpy() - new["field"])
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_saturation_is_known_from_the_other_polarity(tmp_path, sign):
+    time = np.arange(1000.0)
+    current = sign * (4.5 * np.sin(time / 20) + 3.5)
+    path = write_records(
+        tmp_path / "m.h5", {"a": {"time": time, "current": current, "field": np.tanh(current / 2) + 7}}
+    )
+    unseen = -sign * np.linspace(0, 8, 50)
+    field = Stream([task_for(path, "eddy=none").model], []).feed(unseen).field
+    assert_allclose(field, np.tanh(unseen / 2) + 7, atol=0.02)
+
+
+def test_the_loop_closes_in_saturation(tmp_path):
+    time = np.arange(2000.0)
+    current = np.sin(time / 15) * (2 + np.sin(time / 170))
+    felt = current.copy()
+    for n in range(1, len(time)):
+        felt[n] = np.clip(felt[n - 1], current[n] - 0.1, current[n] + 0.1)
+    path = write_records(tmp_path / "m.h5", {"a": {"time": time, "current": current, "field": np.tanh(felt)}})
+    sweep = np.linspace(-5, 5, 101)
+    field = Stream([task_for(path, "eddy=none").model], []).feed([*sweep, *sweep[::-1]]).field
+    width = field[:100:-1] - field[:101]
+    assert width[50] == pytest.approx(0.2, rel=0.15)
+    assert abs(width[90]) < 0.01
+
+
 def test_a_covariate_is_used(tmp_path):
     records = named_records()
     for columns in records.values():
