@@ -56,7 +56,7 @@ def compose(command: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
             parsed = OverridesParser.create().parse_override(rewrite(f"{group}={value}"))
             require(not parsed.is_sweep_override(), f"{key}={value} is not a list. Write {key}=[{value}].")
             config[group][name] = parsed.value()
-    return config | {"data": item.removeprefix("data=") for item in files}
+    return config | {key: value for key, _, value in (item.partition("=") for item in files)}
 
 
 @contextmanager

@@ -104,6 +104,9 @@ def _polars(database: Database, scores: Scores) -> Figure:
             table = scores.coefficients[source] | (intervals if source == MODEL else {})
             coefficients = {name: values[cases] for name, values in table.items()}
             pictures.draw_polars(lift, drag, aoa[cases], coefficients, marker=".", label=source, **style)
+        # The copied prior's drag turns negative as the wind swings round it, and would dwarf the other curves.
+        counts = np.concatenate([line.get_xdata() for line in drag.lines[1:]])
+        drag.set_xlim(counts.min() - 0.1 * np.ptp(counts) - 1, counts.max() + 0.1 * np.ptp(counts) + 1)
         lift.set_title(f"series {database.series[scores.rows[cases[0]]]}", fontsize=10)
     figure.axes[0].legend(fontsize=9)
     return figure

@@ -38,7 +38,7 @@ class Trainer:
         options, processes = settings.trainer, distributed.world_size()
         require(
             options.batch_size % processes == 0,
-            f"trainer.batch_size={options.batch_size} is the whole batch. Give a multiple of the {processes} processes.",
+            f"trainer.batch_size={options.batch_size} is shared by {processes} processes. Give a multiple of that.",
         )
         distributed.share_batch_norm(task.model)
         self.optimizer = Optimizer(task.model, settings.optimizer)

@@ -64,14 +64,14 @@ def test_target_lift_is_met_or_reported(flogen, run):
     assert Path("out.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_going_beyond_training_is_said(flogen, run):
-    def output(condition):
-        return flogen("predict", f"checkpoint={run}", "output=out.h5", "plot=false", condition)
+def test_going_beyond_training_is_said(flogen, run, profiles):
+    def output(*options):
+        return flogen("predict", f"checkpoint={run}", "output=out.h5", "plot=false", *options)
 
     assert "aoa outside the training range" in output("conditions.aoa=12")
-    assert "where it changed never" in output("conditions.mach=0.65")
+    assert "where it changed never" in output("conditions.mach=0.65", f"input={profiles}")
     assert "none in range" in output("conditions.aoa=[0,0.5,1,1.5,2]")
-    assert "training range" not in output("conditions.aoa=1")
+    assert "aoa outside" not in output("conditions.aoa=1")
 
 
 def test_channels_in_another_order_just_work(predict, profiles):
@@ -196,7 +196,9 @@ def test_onnx_matches_torch_at_several_batch_sizes(flogen, request, data, networ
         }
         fields, coefficients = session.run(None, {name: values.float().numpy() for name, values in inputs.items()})
         spread = expected.fields.transpose(0, 1).flatten(1).std(1)
-        assert ((expected.fields - fields).abs().transpose(0, 1).flatten(1).amax(1) < 1e-4 * spread).all()
+        assert (
+            (expected.fields - torch.from_numpy(fields)).abs().transpose(0, 1).flatten(1).amax(1) < 1e-4 * spread
+        ).all()
         assert coefficients[:, 0] == pytest.approx(expected.coefficients["cl"].numpy(), abs=1e-5)
 
 
