@@ -14,7 +14,8 @@ FLAGS_WITH_A_VALUE = {"--config-dir", "-cd", "--cfg", "-c", "--package", "-p", "
 
 def split_flags(arguments: list[str]) -> tuple[list[str], list[str]]:
     """Flags and overrides, each in their order. argparse refuses a flag between two overrides."""
-    flags, overrides = [], []
+    flags: list[str] = []
+    overrides: list[str] = []
     for before, argument in zip(["", *arguments], arguments, strict=False):
         (flags if argument.startswith("-") or before in FLAGS_WITH_A_VALUE else overrides).append(argument)
     return flags, overrides

@@ -19,12 +19,8 @@ def shortened(arguments):
     if arguments[0] != "train" or any(argument.startswith("resume=") for argument in arguments):
         return arguments
     is_default_network = not any(argument.startswith(("encoder=", "experiment=")) for argument in arguments)
-    return [
-        *arguments,
-        "trainer.epochs=1",
-        *(SMALL + ["optimizer.lr=0.01"]) * is_default_network,
-        "trainer.batch_size=32",
-    ]
+    small = [*SMALL, "optimizer.lr=0.01", "trainer.batch_size=32"] if is_default_network else []
+    return [*arguments, "trainer.epochs=1", *small]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -86,8 +86,8 @@ class FlowModel(nn.Module):
         self.shape_scaler = Scaler(SHAPE_CHANNELS * self.uses_mesh, layout.grid[0])
         self.tables = Tables()
         self.register_buffer("typical", torch.zeros(len(interface.outputs), *layout.grid))
-        for name, channels in {"input_places": interface.inputs, "output_places": interface.outputs}.items():
-            self.register_buffer(name, torch.tensor([layout.channels.index(c) for c in channels]), persistent=False)
+        for name, chosen in {"input_places": interface.inputs, "output_places": interface.outputs}.items():
+            self.register_buffer(name, torch.tensor([layout.channels.index(c) for c in chosen]), persistent=False)
         axes = torch.meshgrid([torch.linspace(-1, 1, n) for n in layout.grid], indexing="ij")
         self.register_buffer("position", torch.stack(axes)[: len(axes) * architecture.geometry], persistent=False)
         channels = len(interface.inputs) + len(self.shape_scaler.mean) + len(self.position)

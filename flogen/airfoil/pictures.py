@@ -50,7 +50,7 @@ def draw_polars(
     lift_axes.plot(aoa, cl, **style)
     drag_axes.plot(counts, cl, **style)
     if "cl_interval" in coefficients:
-        band = {"color": style.get("color"), "alpha": 0.2, "lw": 0}
+        band: dict[str, Any] = {"color": style.get("color"), "alpha": 0.2, "lw": 0}
         lift_width, drag_width = coefficients["cl_interval"], coefficients[f"{drag}_interval"] / COUNT
         lift_axes.fill_between(aoa, cl - lift_width, cl + lift_width, **band)
         drag_axes.fill_betweenx(cl, counts - drag_width, counts + drag_width, **band)

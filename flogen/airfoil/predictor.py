@@ -179,7 +179,8 @@ class Predictor:
     def buffet_onset(self, prior: Prior, aoa: Sequence[float] | None = None) -> list[float | None]:
         """Each prior's lift-curve break in degrees, or None. By default, over the training range of angles."""
         self._require_lift_curve(prior)
-        angles = np.linspace(*self.ranges["aoa"][:2], 36) if aoa is None else np.asarray(aoa)
+        least, greatest, _ = self.ranges["aoa"]
+        angles = np.linspace(least, greatest, 36) if aoa is None else np.asarray(aoa)
         lifts = (self(prior[index], aoa=angles).coefficients["cl"] for index in range(len(prior)))
         return [polar.buffet_onset(angles, cl.cpu().numpy()) for cl in lifts]
 

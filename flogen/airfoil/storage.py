@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +11,8 @@ from torch import Tensor
 
 from flogen.training.hardware import memory_bytes
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 SHARE_OF_MEMORY = 0.4
 BATCHES_AHEAD = 3
@@ -66,7 +67,7 @@ def upload(values: Tensor, device: torch.device) -> Tensor:
 def prefetch(load: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map(load, items)`, computed a few items ahead on another thread."""
     with ThreadPoolExecutor(1) as worker:
-        pending = deque()  # type: ignore[var-annotated]
+        pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(worker.submit(load, item))
             if len(pending) > BATCHES_AHEAD:

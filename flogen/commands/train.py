@@ -62,7 +62,7 @@ def resume(overrides: list[str]) -> float:
     require(last or (folder / CONFIG).exists(), f"{folder} holds no run to resume. Give a run folder.")
     # A run killed in its first epoch has only its config.
     saved = last.config if last else OmegaConf.to_container(OmegaConf.load(locate(folder / CONFIG)))
-    config = cast(dict[str, Any], saved) | {"trust": False}
+    config: dict[str, Any] = {**cast(dict[str, Any], saved), "trust": False}
     if changes.get("trust") is not True:
         require_trusted(config, folder)
     for key, value in changes.items():

@@ -51,12 +51,12 @@ class ResidualBlock(nn.Module):
         return self.actv(self.second_norm(self.second(self.actv(main))) + shortcut)
 
 
-def _group(in_width: int, width: int, count: int, resample: nn.Module, *style: Any) -> list[ResidualBlock]:
+def _group(
+    in_width: int, width: int, count: int, resample: nn.Module, axes: int, actv: str, preactive: bool
+) -> list[ResidualBlock]:
     require(count >= 1, f"num_blocks has the entry {count}. Give 1 or more for each group.")
-    return [
-        ResidualBlock(in_width, width, *style, resample),
-        *(ResidualBlock(width, width, *style) for _ in range(count - 1)),
-    ]
+    first = ResidualBlock(in_width, width, axes, actv, preactive, resample)
+    return [first, *(ResidualBlock(width, width, axes, actv, preactive) for _ in range(count - 1))]
 
 
 class Resnet18Encoder(Encoder):
