@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -31,10 +32,9 @@ GAIN_RIDGE = (10, 1e3)
 """How much harder than a constant weight one that varies with the current is held back."""
 SLACK = 0.03
 """Held-out error that is given up for smaller weights. Large ones cancel only on paths like the training's."""
-ACCEPTED = {"time_constant": 0.97, "taper": 1.02, "mirror": 1.0, "restarts": 1.05}
-"""The ratio of held-out error, after to before, up to which each addition is kept. Mirroring assumes
-something of the magnet, so it must help. A loop that tapers in saturation helps beyond the training
-range, and restarts help the LSTM; this error sees neither."""
+ACCEPTED = {"time_constant": 0.97, "taper": 1.02, "mirror": 1.15, "restarts": 1.05}
+"""The ratio of held-out error, after to before, up to which each addition is kept. The last three may
+raise it a little: they help beyond the training range or help the LSTM, and this error sees neither."""
 
 
 class Fit(NamedTuple):
@@ -63,7 +63,7 @@ def fit_physics(records: Sequence[Record], settings: Settings) -> Fit:
         if copies and (wanted or sum(map(len, [*best.records, *copies])) <= MAX_SAMPLES_WITH_COPIES):
             trial = _Problem(records, [*best.records[len(records) :], *copies], settings, tapered).fit(time_constants)
             if wanted or _accepts(option, trial.solution, best.solution):
-                log.info("Training with data.%s=true.", option)
+                log.info("Adding training copies, as with data.%s=true.", option)
                 best = trial
     return best
 
@@ -76,10 +76,11 @@ def _accepts(addition: str, after: Solution, before: Solution) -> bool:
 
 def _mirrored(records: Sequence[Record], data: DataSettings) -> list[Record]:
     """Iron is odd: the opposite current gives the opposite field, unless a sensor or a magnet adds an offset."""
-    bipolar = min(r.current.min() for r in records) < 0 < max(r.current.max() for r in records)
+    low, high = min(r.current.min() for r in records), max(r.current.max() for r in records)
+    bipolar = min(-low, high) > 0.1 * (high - low)
     if not (bipolar or data.mirror):
         return []
-    return [Record(r.name, r.time, -r.current, -r.field, r.covariates) for r in records]
+    return [replace(r, current=-r.current, field=-r.field) for r in records]
 
 
 def _restarted(records: Sequence[Record], data: DataSettings) -> list[Record]:
