@@ -13,6 +13,8 @@ _FORTRAN_SPELLING = str.maketrans("dD,", "ee ")
 _REPEAT = re.compile(r"(?<!\S)(\d{1,18})\*(\S+)")
 # Fortran drops the letter from a three-digit exponent: 0.1-100.
 _BARE_EXPONENT = re.compile(r"(\.\d+)([-+]\d{3})(?!\S)")
+# A minus sign can take the only space between two fixed-width columns: 0.1E+00-0.2E+00.
+_TOUCHING_SIGN = re.compile(r"(?<=\d)-(?=\d*\.)")
 
 
 def parse_numbers(text: str, path: Path, first_line: int = 1) -> np.ndarray:
@@ -26,7 +28,7 @@ def parse_numbers(text: str, path: Path, first_line: int = 1) -> np.ndarray:
     values = _convert(plain)
     if values is not None:
         return values
-    plain = _BARE_EXPONENT.sub(r"\1e\2", plain)
+    plain = _BARE_EXPONENT.sub(r"\1e\2", _TOUCHING_SIGN.sub(" -", plain))
     values = _convert(plain)
     if values is not None:
         return values

@@ -31,6 +31,9 @@ _BOOKKEEPING = (
     "iterations",
     "residual",
     "converged",
+    "unnamed:_0",  # The index of a data frame that was saved twice.
+    "l/d",
+    "cl/cd",
 )
 _SPELLINGS = {name_key(name): name for name in (*_WORDS, *COEFFICIENTS, *CONSTANTS, "aoa", "mach")} | {
     "airfoil": "series",
@@ -52,6 +55,8 @@ _YES, _NO = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n", "")
 # What rounding a value for the table may change.
 _TOLERANCES = {"aoa": 0.0051, "mach": 0.00051, "gamma": 0.0051}
 _RELATIVE_TOLERANCE = 0.005
+# A value below these was given in another unit.
+_FLOORS = {"reynolds": (50, "in full, as in 6.5e6"), "t_inf": (45, "in kelvin")}
 
 
 @dataclass
@@ -69,6 +74,9 @@ class Case:
 
     def merge(self, facts: Mapping[str, float]) -> dict[str, float]:
         """What the user states with what the solution file holds. They must agree."""
+        for name, (floor, how) in _FLOORS.items():
+            value = self.stated.get(name, floor)
+            require(value >= floor, f"{name} is given as {value:g}. Give it {how}.")
         for name in self.stated.keys() & facts.keys():
             ours, theirs = self.stated[name], facts[name]
             # A file's Reynolds number may be that of the grid's unit of length.
@@ -113,6 +121,8 @@ def read_cases(path: Path, conditions: Sequence[str] | None = None) -> CasesTabl
     if conditions is None:
         others = [name for name in columns if name not in (*_WORDS, *COEFFICIENTS, *CONSTANTS, *_BOOKKEEPING)]
         conditions = [name for name in others if name in ("aoa", "mach") or table.holds_numbers(columns[name])]
+        if further := [name for name in conditions if name not in ("aoa", "mach")]:
+            log.warning("Note: these columns are taken as conditions: %s. conditions= chooses.", ", ".join(further))
     wanted = {*conditions, *CONSTANTS, *COEFFICIENTS, "aoa", "mach"}
     numbers = {name: table.numbers(own, allow_empty=True) for name, own in columns.items() if name in wanted}
     if "aoa" in numbers and table.unit(columns["aoa"]).lower().startswith("rad"):

@@ -94,7 +94,16 @@ def _require_airfoil(contour: np.ndarray, source: str) -> None:
     steps = np.diff(contour[0] + 1j * contour[1])
     corners = int((np.abs(np.angle(steps[1:] / steps[:-1])) > np.pi / 3).sum())
     require(
-        corners <= _MAX_CORNERS and np.ptp(contour[1]) < chord,
+        corners <= _MAX_CORNERS and np.ptp(contour[1]) < chord and not _ends_in_a_line(contour),
         f"{source}: the points do not outline one airfoil with its chord along x. "
         "Export the wall of one element, without the wake.",
     )
+
+
+def _ends_in_a_line(contour: np.ndarray) -> bool:
+    """A wake has no thickness, and would pass for a longer chord."""
+    nose = int(contour[0].argmin())
+    stations = contour[0, nose] + np.ptp(contour[0]) * np.linspace(0, 0.9, 200)
+    sides = contour[:, : nose + 1], contour[:, nose:]
+    lower, upper = (np.interp(stations, *side[:, side[0].argsort()]) for side in sides)
+    return bool(abs(upper - lower)[-1] < 0.005 * abs(upper - lower).max())

@@ -39,8 +39,7 @@ def _cases(database: Database) -> Iterator[tuple[np.ndarray, np.ndarray | None]]
 
 
 def _numbers_of(database: Database, row: int) -> dict[str, float]:
-    conditions = dict(zip(database.condition_names, database.conditions[row].tolist(), strict=True))
-    return {name: float(values[row]) for name, values in database.coefficients.items()} | conditions
+    return database.label(row) | {name: float(values[row]) for name, values in database.coefficients.items()}
 
 
 def _write_tables(database: Database, output: Path, inputs: list[Path]) -> None:
@@ -64,13 +63,7 @@ def _write_tables(database: Database, output: Path, inputs: list[Path]) -> None:
             start = ",".join(f"{value:.9g}" for value in (row, database.series[row], *database.conditions[row]))
             columns = np.concatenate([indices, _places(nodes, grid), values.reshape(len(values), -1)])
             np.savetxt(file, columns.T, fmt=start + ",%.9g" * len(columns))
-    rows = [
-        {"case": row, "series": int(database.series[row])}
-        | dict.fromkeys(database.condition_names)
-        | _numbers_of(database, row)
-        for row in range(len(database))
-    ]
-    write_csv(output, rows)
+    write_csv(output, [{"case": row} | _numbers_of(database, row) for row in range(len(database))])
     log.info("%s has one row a case, and %s the values at every point.", output, points)
 
 
@@ -97,7 +90,7 @@ def _write_grids(database: Database, output: Path, inputs: list[Path]) -> None:
             arrays.setdefault("velocity", np.concatenate([arrays["u"], arrays["v"]]))
         if nodes is None:
             nodes = np.indices((*values.shape[1:], 1)[:2], float).reshape(2, *values.shape[1:])
-        notes = {"series": float(database.series[row])} | database.attributes | _numbers_of(database, row)
+        notes = database.attributes | _numbers_of(database, row)
         with atomic_path(paths[row]) as scratch:
             write_vts(scratch, nodes, arrays, notes)
     if count > 1:

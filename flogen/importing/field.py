@@ -18,13 +18,16 @@ _AIR_GAS_CONSTANT = 287.05
 _FAR_FIELD_TOLERANCE = 0.03
 
 
-def read_field(plane: Plane, facts: dict[str, float], span: list[int] | None) -> Flow:
+def read_field(plane: Plane, own: dict[str, float], fallbacks: dict[str, float], span: list[int] | None) -> Flow:
+    """`fallbacks` were not stated of this case, so unlike its `own` facts they are no scale for its values."""
+    facts = fallbacks | own
     require(plane.has("x", "y"), f"{plane.source} has no coordinates. Name its grid file too, as grid.")
     nodes = np.stack([plane.take("x"), plane.take("y")])
     require(nodes.shape[1:] == plane.shape, f"{plane.source} has x and y at cell centres. Export the nodes.")
     has_holes = "iblank" in plane.variables and (plane.variables["iblank"] == 0).any()
     require(not has_holes, f"{plane.source} has blanked points. Give a grid without holes, or the wall alone.")
-    state = _state(plane, facts.get("gamma", AIR_GAMMA))
+    gamma = facts.get("gamma", AIR_GAMMA)
+    state = _state(plane, gamma)
     wall = given_wall(nodes, span, plane.source) if span else find_wall(nodes, np.hypot(state["u"], state["v"]))
     if wall is None:
         raise UserError(
@@ -37,7 +40,7 @@ def read_field(plane: Plane, facts: dict[str, float], span: list[int] | None) ->
     notes: list[str] = []
     turned = wall.turn(nodes)
     turned = to_chords(turned, wall.points(turned), facts.get("chord"), notes)
-    values = _FreeStream(plane, wall, facts, notes).scale(state)
+    values = _FreeStream(plane, wall, own | {"gamma": gamma}, notes).scale(state)
     if "t_inf" not in facts:
         notes.append(f"t_inf is not given, so the viscosity law uses {STANDARD_AIR['t_inf']} K.")
     if "reynolds" not in facts:
@@ -56,7 +59,7 @@ def pressure_of(plane: Plane, gamma: float) -> np.ndarray | None:
     if velocity is None or not plane.has("density", "energy"):
         return None
     density, energy = plane.take("density"), plane.take("energy")
-    _require_one_location(plane, [density, energy, *velocity])
+    require_one_location(plane, [density, energy, *velocity])
     return (gamma - 1) * (energy - density * (velocity[0] ** 2 + velocity[1] ** 2) / 2)
 
 
@@ -66,7 +69,7 @@ def _velocity(plane: Plane) -> list[np.ndarray] | None:
     if not plane.has("density", "momentum_x", "momentum_y"):
         return None
     density, momentum = plane.take("density"), [plane.take("momentum_x"), plane.take("momentum_y")]
-    _require_one_location(plane, [density, *momentum])
+    require_one_location(plane, [density, *momentum])
     _require_positive(plane, "density", density)
     return [component / density for component in momentum]
 
@@ -84,11 +87,11 @@ def _state(plane: Plane, gamma: float) -> dict[str, np.ndarray]:
         raise plane.lacks("density or temperature")
     state[thermal] = plane.take(thermal)
     _require_positive(plane, thermal, state[thermal])
-    _require_one_location(plane, list(state.values()))
+    require_one_location(plane, list(state.values()))
     return state
 
 
-def _require_one_location(plane: Plane, arrays: Sequence[np.ndarray]) -> None:
+def require_one_location(plane: Plane, arrays: Sequence[np.ndarray]) -> None:
     shapes = " and ".join(sorted({format_shape(array.shape) for array in arrays}))
     require(" and " not in shapes, f"{plane.source} mixes {shapes} values. Export all at nodes or all at cells.")
 
@@ -108,7 +111,8 @@ class _FreeStream:
 
     def __init__(self, plane: Plane, wall: Wall, facts: dict[str, float], notes: list[str]) -> None:
         self.plane, self.wall, self.facts, self.notes = plane, wall, facts, notes
-        self.gamma, self.mach = facts.get("gamma", AIR_GAMMA), facts["mach"]
+        self.gamma, self.mach = facts["gamma"], facts["mach"]
+        self.usual_pressures = [1, 1 / self.gamma, 1 / (self.gamma * self.mach**2)]
 
     def scale(self, state: dict[str, np.ndarray]) -> np.ndarray:
         at_cells = state["u"].shape != self.plane.shape
@@ -116,7 +120,9 @@ class _FreeStream:
         if "density" in state:
             t_inf = self.facts.get("t_inf", math.nan)
             stated = self.facts.get("rho_inf", p_inf / (_AIR_GAS_CONSTANT * t_inf))
-            rho_inf = self._reference("rho_inf", state["density"], stated, [1, self.gamma])
+            # Air near 1 or 1.4 kg/m3 is ordinary, so only the pressure shows that a file is dimensionless.
+            is_dimensionless = any(_is_near(p_inf, usual) for usual in self.usual_pressures)
+            rho_inf = self._reference("rho_inf", state["density"], stated, [1, self.gamma] if is_dimensionless else [])
             temperature = p * rho_inf / state["density"]
             sound = math.sqrt(self.gamma * p_inf / rho_inf)
         else:
@@ -139,7 +145,7 @@ class _FreeStream:
         if pressure.min() <= 0 and abs(self._far(pressure)) < _FAR_FIELD_TOLERANCE * stated:
             pressure = pressure + stated
         _require_positive(self.plane, "pressure", pressure)
-        p_inf = self._reference("p_inf", pressure, stated, [1, 1 / self.gamma, 1 / dynamic])
+        p_inf = self._reference("p_inf", pressure, stated, self.usual_pressures)
         return pressure / p_inf, p_inf
 
     def _far(self, values: np.ndarray) -> float:
@@ -147,11 +153,15 @@ class _FreeStream:
 
     def _reference(self, name: str, values: np.ndarray, stated: float, usual: list[float]) -> float:
         far = self._far(values)
-        for candidate in (stated, _nearest(far, usual)):
-            if abs(far / candidate - 1) < _FAR_FIELD_TOLERANCE:
+        for candidate in (stated, *sorted(usual, key=lambda each: abs(far / each - 1))):
+            if _is_near(far, candidate):
                 return candidate
         self.notes.append(f"{name} was measured on the far-field boundary. Give {name} for the exact value.")
         return far
+
+
+def _is_near(value: float, reference: float) -> bool:
+    return abs(value / reference - 1) < _FAR_FIELD_TOLERANCE
 
 
 def _nearest(value: float, candidates: list[float]) -> float:

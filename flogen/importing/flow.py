@@ -50,6 +50,9 @@ def to_chords(nodes: np.ndarray, wall: np.ndarray, chord: float | None, notes: l
     edge = (wall[:, :1] + wall[:, -1:]) / 2
     distances = np.hypot(*(wall - edge))
     nose = wall[:, distances.argmax()]
+    if chord is not None and not 0.75 < distances.max() / chord < 1.33:
+        notes.append("The given chord is not in the file's unit of length, so the chord was measured instead.")
+        chord = None
     if chord is None:
         chord = 1.0 if abs(distances.max() - 1) < 0.02 else float(distances.max())
     origin = nose if abs(nose[0]) > 0.02 * chord or abs(nose[1]) > 0.15 * chord else np.zeros(2)

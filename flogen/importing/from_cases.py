@@ -45,7 +45,10 @@ def import_cases(table: CasesTable, output: Path, wishes: Wishes) -> None:
     with create_database(output, names, attributes) as append:
         for case in tqdm(table.cases, unit="case", leave=False, disable=None):
             with naming(case):
-                flow, is_first = conformer.fit(reader.read(case), case.series)
+                flow = reader.read(case)
+                if "cf" in flow.names and "cf" not in layout.channels and not wishes.channels:
+                    reader.say(f"cf is left out, because {model.source} has none.", flow.source)
+                flow, is_first = conformer.fit(flow, case.series)
                 require_conditions(flow, conditions)
             facts.append(flow.facts)
             append(fields=flow.values[None].astype(np.float32))

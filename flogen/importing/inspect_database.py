@@ -91,6 +91,7 @@ def _force_errors(database: Database, survey: Survey) -> Rows:
 
 
 def _draw(database: Database, survey: Survey, suspects: list[int], picture: Path) -> None:
+    from flogen.airfoil.pictures import draw_contours
     from flogen.importing import pictures
     from flogen.report.page import BASELINE, MODEL, new_figure
 
@@ -107,10 +108,8 @@ def _draw(database: Database, survey: Survey, suspects: list[int], picture: Path
     channel = next((name for name in ("cp", "p") if name in database.channels), database.channels[0])
     rows, column = database.rows_of[drawn[0]], database.channels.index(channel)
     if len(layout.grid) == 2:
-        pictures.draw_field(sample, channel, database.fields[database.prior_row[rows[0]], column], meshes[0])
-        if "wall_start" in layout.attributes and walls:
-            pictures.zoom_on(sample, walls[0])
-        sample.set_title("The first airfoil's prior")
+        prior = database.prior_row[rows[0]]
+        draw_contours(sample, database, prior, database.fields[prior, column], f"The first airfoil's prior: {channel}")
     else:
         for row in rows[:_MAX_DRAWN]:
             x = None if meshes[0] is None else meshes[0][0]

@@ -34,12 +34,13 @@ class CaseReader:
         grid = self.grid_of(case)
         is_outline = grid is not None and len(grid.shape) == 1
         plane = to_plane(zone, None if is_outline else grid)
-        facts = self.fallbacks | case.merge(plane.facts)
+        facts = case.merge(plane.facts)
         if len(plane.shape) == 2:
             require(not is_outline, f"{case.grid} is an outline, but {zone.source} is a field. Give its grid.")
-            flow = read_field(plane, facts, self.wall)
+            flow = read_field(plane, facts, self.fallbacks, self.wall)
         else:
-            flow = read_surface(plane, facts, to_plane(grid) if grid and is_outline else None, case.first_side)
+            outline = to_plane(grid) if grid and is_outline else None
+            flow = read_surface(plane, self.fallbacks | facts, outline, case.first_side)
         for note in flow.notes:
             self.say(note, flow.source)
         return flow

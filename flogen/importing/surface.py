@@ -7,9 +7,10 @@ import scipy
 
 from flogen.errors import UserError, require
 from flogen.importing.contour import contour_order
-from flogen.importing.field import AIR_GAMMA, pressure_of
+from flogen.importing.field import AIR_GAMMA, pressure_of, require_one_location
 from flogen.importing.flow import Flow, ask_for, midpoints, to_chords
 from flogen.importing.variables import Plane
+from flogen.importing.wall import between_cuts
 
 SIDES = ("upper", "lower")
 _MAX_CP = 3
@@ -32,8 +33,10 @@ def read_surface(plane: Plane, facts: dict[str, float], outline: Plane | None, f
         raise UserError(f"{plane.source} has no y column. Name the airfoil's coordinates file as its grid.")
     else:
         points = _Outline(outline).place(plane, cp, facts, first_side)
-    order = contour_order(points, plane.source)
-    _require_one_case(plane.source, points, cp)
+    require_one_location(plane, [cp, *(own for name, own in plane.variables.items() if name.startswith("cf"))])
+    wall = _without_wake(points, notes)
+    order = wall.start + contour_order(points[:, wall], plane.source)
+    _require_one_case(plane.source, points[:, wall], cp[wall])
     points, channels = points[:, order], {"cp": cp[order]}
     if plane.has("cf_x", "cf_y"):
         tangent = np.gradient(points, axis=1)
@@ -44,6 +47,7 @@ def read_surface(plane: Plane, facts: dict[str, float], outline: Plane | None, f
     elif plane.has("cf_x"):
         notes.append("Friction was left out, because its x component alone does not give it.")
     points = to_chords(points, points, facts.get("chord"), notes)
+    _note_wind_axes(points, facts.get("aoa", 0), notes)
     values = np.stack(list(channels.values()))
     return Flow(plane.source, list(channels), values, points, (0, len(order) - 1), facts, notes)
 
@@ -65,6 +69,23 @@ def signed_along_contour(cf: np.ndarray, cp: np.ndarray, x: np.ndarray) -> np.nd
     # Friction that takes the sign of its x component is negative between the stagnation point and the nose.
     cf = np.where((index >= first) & (index <= last), np.abs(cf), cf)
     return np.where(index < stagnation, -cf, cf)
+
+
+def _without_wake(points: np.ndarray, notes: list[str]) -> slice:
+    """The whole first line of a C-grid runs along the wake too. Rounding can close a cusp, but only a short way."""
+    start, stop = between_cuts(points) or (0, 0)
+    if start and points[0, 0] - points[0, start] > 0.05 * np.ptp(points[0, start:stop]):
+        notes.append("Points in the wake were left out.")
+        return slice(start, stop + 1)
+    return slice(0, None)
+
+
+def _note_wind_axes(points: np.ndarray, aoa: float, notes: list[str]) -> None:
+    """Only a note, because a flap inclines the chord too."""
+    chords = (points[:, :1] + points[:, -1:]) / 2 - points
+    run, rise = chords[:, np.hypot(*chords).argmax()]
+    if abs(aoa) >= 1.5 and abs(math.degrees(math.atan2(-rise, run)) - aoa) < 0.5:
+        notes.append("The chord is inclined by aoa. If the airfoil was rotated, export it in body axes instead.")
 
 
 def _require_one_case(source: str, points: np.ndarray, cp: np.ndarray) -> None:
@@ -134,7 +155,9 @@ class _Outline:
         return scipy.interpolate.Akima1DInterpolator(roots, self.sides[side][1, first])(wanted)
 
     def place(self, plane: Plane, cp: np.ndarray, facts: dict[str, float], first_side: str) -> np.ndarray:
-        x = plane.take("x") / facts.get("chord", 1)
+        x, chord = plane.take("x"), facts.get("chord", 1)
+        unit = chord if abs(x.max() / chord - 1) < 0.1 else 1
+        x = x / unit
         require(
             abs(x.min()) < 0.05 and abs(x.max() - 1) < 0.1,
             f"{plane.source}: x runs from {x.min():g} to {x.max():g}. Give the wall alone, with x over the chord.",
@@ -144,7 +167,7 @@ class _Outline:
         require(first_side in SIDES, f"first_side is {first_side!r}. Give upper or lower.")
         is_upper = is_first == (first_side == "upper")
         y = np.where(is_upper, self.height("upper", x), self.height("lower", x))
-        return np.stack([x, y]) * facts.get("chord", 1)
+        return np.stack([x, y]) * unit
 
     def _side_by_lift(
         self, source: str, x: np.ndarray, cp: np.ndarray, is_first: np.ndarray, facts: dict[str, float]
@@ -163,7 +186,7 @@ class _Outline:
         require(
             abs(lifting_angle) > 1.5 and abs(lift_if_upper) > 0.1,
             f"{source} has no y, and its lift does not show which side comes first. "
-            "Give first_side: upper (as XFOIL writes) or lower.",
+            "Give first_side as a column of the cases table: upper (as XFOIL writes) or lower.",
         )
         return "upper" if lift_if_upper * lifting_angle > 0 else "lower"
 

@@ -14,10 +14,10 @@ Variables = dict[str, np.ndarray]
 GEOMETRY = {"x", "y", "z", "iblank"}
 _MAX_PLANES = 3
 _SPELLINGS = {
-    "density": "density rho r dens rho/rhoinf rho/rinf q1",
+    "density": "density rho r dens rho/rhoinf rho/rinf",
     "pressure": "pressure p staticpressure pstatic p/pinf press absolutepressure",
     "temperature": "temperature t statictemperature temp t/tinf",
-    "energy": "energy energystagnationdensity stagnationenergy totalenergy rhoe rhoe0 e conservative4",
+    "energy": "energy energystagnationdensity stagnationenergy totalenergy rhoe rhoe0 e",
     "cp": "cp pressurecoefficient coefpressure pressurecoeff",
     "-cp": "-cp",
     "cp_upper": "cpup cpupper cpu",
@@ -27,9 +27,10 @@ _SPELLINGS = {
 }
 _VECTOR_SPELLINGS = {
     "": "{axis} {axis}/c {axis}coord {axis}coordinate coordinate{axis} points:{n} points{n}",
-    "velocity_": "{u} velocity{axis} {axis}velocity v{axis} u{axis} {u}/uinf {u}/uin velocity:{n} u:{n}",
-    "momentum_": "momentum{axis} {axis}momentum rho{u} momentum:{n}",
-    "cf_": "cf{axis} skinfrictioncoefficient{axis} skinfriction{axis} coefskinfriction{axis}",
+    "velocity_": "{u} velocity{axis} {axis}velocity v{axis} u{axis} {u}/uinf {u}/uin velocity:{n} velocity{n} u:{n}",
+    "momentum_": "momentum{axis} {axis}momentum rho{u} momentum:{n} momentum{n}",
+    "cf_": "cf{axis} skinfrictioncoefficient{axis} skinfriction{axis} coefskinfriction{axis} "
+    "skinfrictioncoefficient:{n} skinfrictioncoefficient{n}",
 }
 _MEANINGS = {word: name for name, words in _SPELLINGS.items() for word in words.split()} | {
     word: prefix + axis
@@ -79,7 +80,10 @@ def require_finite(values: np.ndarray, subject: str) -> None:
 
 
 def meaning(name: str) -> str | None:
-    return _MEANINGS.get(name_key(split_unit(name)[0]))
+    """Brackets hold a unit, unless they complete a name that we know, as in `Cp (upper)`."""
+    stem, bracketed = split_unit(name)
+    completed = _MEANINGS.get(name_key(stem + bracketed)) if len(bracketed) > 1 else None
+    return completed or _MEANINGS.get(name_key(stem))
 
 
 def to_plane(zone: Zone, grid: Zone | None = None) -> Plane:
@@ -130,7 +134,20 @@ def _rename(zone: Zone) -> tuple[Variables, dict[str, str]]:
     for own in sorted(zone.variables, key=lambda own: 0 if has_length and "/c" in own.lower() else len(own)):
         if name := meaning(own):
             variables[name] = zone.variables[own]
-    return variables, faults
+    return variables, faults | _rivals(zone)
+
+
+def _rivals(zone: Zone) -> dict[str, str]:
+    """Quantities that several columns claim, as `Cp (CFD)` and `Cp (tunnel)` do."""
+    firsts: dict[tuple[str, str], str] = {}
+    faults = {}
+    for own, values in zone.variables.items():
+        # Coordinates may come in two units, and t may be the time beside T.
+        if (name := meaning(own)) and name not in (*GEOMETRY, "temperature"):
+            first = firsts.setdefault((name, name_key(split_unit(own)[0])), own)
+            if not np.array_equal(values, zone.variables[first], equal_nan=True):
+                faults[name] = f"{zone.source} has both {first} and {own}. Delete or rename one."
+    return faults
 
 
 def _drop_span_index(source: str, shape: Shape, variables: Variables) -> tuple[Shape, Variables]:

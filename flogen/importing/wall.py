@@ -49,7 +49,7 @@ def find_wall(nodes: np.ndarray, speed: np.ndarray | None = None) -> Wall | None
     """The wall of nodes (2, ni, nj). Where the wake cut does not close, zero `speed` at nodes marks it."""
     edges = [Wall(0, 0, swap, flip_j) for swap in (False, True) for flip_j in (False, True)]
     lines = [edge.turn(nodes)[:, :, 0] for edge in edges]
-    spans = [_between_cuts(line) for line in lines]
+    spans = [between_cuts(line) for line in lines]
     if not any(spans) and speed is not None and speed.shape == nodes.shape[1:]:
         spans = [_at_rest(line, edge.turn(speed)[:, 0]) for edge, line in zip(edges, lines, strict=True)]
     found = [
@@ -71,7 +71,7 @@ def given_wall(nodes: np.ndarray, span: list[int], source: str) -> Wall:
     return _oriented(nodes, Wall(span[0], span[1]))
 
 
-def _between_cuts(line: np.ndarray) -> tuple[int, int] | None:
+def between_cuts(line: np.ndarray) -> tuple[int, int] | None:
     """A C-grid's first line doubles back on itself along the wake. An O-grid's meets itself at one node."""
     half = line.shape[1] // 2
     gaps = np.hypot(*(line - line[:, ::-1]))[:half]

@@ -112,3 +112,39 @@ def test_wrong_inputs_are_refused(tmp_path):
     conserved[3, 5, 2] = np.nan
     with pytest.raises(UserError, match=r"energy is nan at index \(5, 2\)"):
         read_plot3d(tmp_path, FOIL.nodes, conserved)
+
+
+@pytest.mark.parametrize("rho_inf", [1.02, 1.38])
+def test_an_si_density_is_not_taken_for_a_dimensionless_one(tmp_path, rho_inf):
+    p, temperature, u, v = FOIL.fields
+    speed = MACH * np.sqrt(GAMMA * 8e4 / rho_inf)
+    arrays = [8e4 * p, rho_inf * p / temperature, speed * u, speed * v]
+    assert_is_the_foil(read_tecplot(tmp_path, ["p", "rho", "u", "v"], arrays), 1e-4)
+
+
+def test_the_temperature_of_training_does_not_scale_a_prior(tmp_path):
+    p, temperature, u, v = FOIL.fields
+    speed = MACH * np.sqrt(GAMMA * 287.05 * 295)
+    read_tecplot(tmp_path, ["p", "T", "u", "v"], [8e4 * p, 295 * temperature, speed * u, speed * v])
+    flow = CaseReader(None, {"t_inf": 288.15}).read(Case("", tmp_path / "flow.dat", stated={"mach": MACH}))
+    assert_is_the_foil(flow, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("stated", "message"),
+    [({"reynolds": 6.5}, "in full"), ({"t_inf": 15}, "kelvin")],
+)
+def test_constants_in_other_units_are_refused(tmp_path, stated, message):
+    with pytest.raises(UserError, match=message):
+        read_tecplot(tmp_path, ["rho", "rhou", "rhov", "rhoE"], FOIL.conserved(), **stated)
+
+
+def test_a_chord_in_metres_does_not_scale_a_mesh_in_chords(tmp_path):
+    assert_is_the_foil(read_plot3d(tmp_path, FOIL.nodes, FOIL.conserved(), chord=0.3))
+
+
+def test_fortran_columns_without_a_space_between_them(tmp_path):
+    numbers = np.concatenate([FOIL.nodes[0].ravel("F"), FOIL.nodes[1].ravel("F")])
+    np.savetxt(tmp_path / "grid.xyz", numbers.reshape(-1, 4), "%19.12E", "", header="121 12", comments="")
+    solution = write_plot3d(tmp_path / "flow.q", [FOIL.conserved()], [MACH, 4, 1e6, 0])
+    assert_is_the_foil(CaseReader().read(Case("", solution, tmp_path / "grid.xyz")))

@@ -118,3 +118,19 @@ def test_faults_of_a_pair_are_named(tmp_path, capsys):
     for message, pair in faults.items():
         assert import_pair(tmp_path, *pair, "channels=[x,y,cp]") == 1
         assert message in capsys.readouterr().err
+
+
+def test_what_is_assumed_or_left_out_is_said(tmp_path, capsys, caplog):
+    foil = Joukowski()
+    write_columns(tmp_path / "a.csv", x=foil.x, y=foil.y, cp=foil.cp)
+    write_columns(tmp_path / "b.csv", x=foil.x, y=foil.y, cp=foil.cp, cf=foil.cf)
+    table = "Unnamed: 0,series,solution,aoa,L/D,hours\n0,a,a.csv,4,60,2\n1,b,b.csv,4,70,3\n"
+    assert imported(tmp_path, table).condition_names == ["aoa", "hours"]
+    said = "".join(capsys.readouterr()) + caplog.text
+    assert "as conditions: hours" in said
+    assert "cf is left out" in said
+
+
+def test_a_table_without_numbers(folder):
+    table = "series,grid,solution\nrae,foil0_case0.xyz,foil0_case0.q\nthick,foil1_case0.xyz,foil1_case0.q\n"
+    assert imported(folder, table).conditions[:, 0].tolist() == [2, 1.994]

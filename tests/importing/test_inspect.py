@@ -50,3 +50,8 @@ def test_a_run_folder(tmp_path, capsys):
     Checkpoint(tmp_path / "best.pt", {"seed": 3}, description, {"w": torch.zeros(6, 7)}, history).save()
     report = inspect(tmp_path, capsys, f"input={tmp_path}")
     assert all(words in report for words in ("42 stored numbers", "[-1, 3.5]", "0.25"))
+
+
+def test_a_database_of_fields_is_drawn(tmp_path, capsys):
+    assert main(["import", f"cases={EXAMPLE}", f"output={tmp_path / 'db.h5'}"]) == 0
+    assert "193x49 nodes" in inspect(tmp_path, capsys, f"input={tmp_path / 'db.h5'}")

@@ -10,7 +10,7 @@ from flogen.importing.cases import Case
 from flogen.importing.contour import contour_order
 from flogen.importing.loads import coefficients_of, coefficients_of_flow
 from flogen.importing.reader import CaseReader
-from tests.formats.writers import seeded
+from tests.formats.writers import seeded, write_tecplot
 from tests.importing.joukowski import Joukowski, imported, run_import, write_columns
 
 FOIL = Joukowski()
@@ -132,3 +132,62 @@ def test_two_shapes_in_one_series_are_refused(tmp_path, capsys):
         write_columns(tmp_path / f"{number}.csv", x=foil.x, y=foil.y, cp=foil.cp)
     assert run_import(tmp_path, "series,solution,aoa,prior\na,0.csv,0,1\na,1.csv,4,0\n") == 1
     assert "line 3: the mesh of" in capsys.readouterr().err
+
+
+def with_wake(length, opening=0.0):
+    """x, y and cp along the first line of a C-grid."""
+    wake = np.stack([1 + np.geomspace(0.01, length, 24), np.zeros(24), np.full(24, 0.05)])
+    shift = np.array([[0], [opening], [0]])
+    x, y, cp = np.hstack([wake[:, ::-1] - shift, [FOIL.x, FOIL.y, FOIL.cp], wake + shift])
+    return {"x": x, "y": y, "cp": cp}
+
+
+@pytest.mark.parametrize("length", [1, 20])
+def test_a_wake_is_no_part_of_the_airfoil(tmp_path, length):
+    flow = read(write_columns(tmp_path / "a.csv", **with_wake(length)))
+    np.testing.assert_allclose([*flow.nodes, *flow.values], [FOIL.x, FOIL.y, FOIL.cp], atol=1e-9)
+    with pytest.raises(UserError, match="without the wake"):
+        read(write_columns(tmp_path / "a.csv", **with_wake(length, opening=1e-4)))
+
+
+def test_two_columns_of_one_quantity_are_refused(tmp_path):
+    columns = {"Cp (CFD)": FOIL.cp, "Cp (tunnel)": 0.9 * FOIL.cp}
+    with pytest.raises(UserError, match=r"both Cp \(CFD\) and Cp \(tunnel\)"):
+        read(write_columns(tmp_path / "a.csv", x=FOIL.x, y=FOIL.y, **columns))
+
+
+def test_sides_named_in_brackets(tmp_path):
+    np.savetxt(tmp_path / "foil.dat", FOIL.nodes[:, ::-1, 0].T)
+    x = FOIL.x[NOSE:].clip(0, 1)
+    columns = {"Cp (upper)": FOIL.cp[NOSE:], "Cp (lower)": np.interp(x, FOIL.x[NOSE::-1], FOIL.cp[NOSE::-1])}
+    flow = read(write_columns(tmp_path / "a.csv", x=x, **columns), tmp_path / "foil.dat", aoa=4)
+    assert coefficients_of_flow(flow)["cl"] == pytest.approx(FOIL.cl, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["x", "y", "Momentum_x", "Momentum_y", "Skin_Friction_Coefficient_x", "Skin_Friction_Coefficient_y"],
+        [f"{name}:{n}" for name in ("Points", "Momentum", "Skin_Friction_Coefficient") for n in "01"],
+        [f"{name}_{n}" for name in ("Points", "Momentum", "Skin_Friction_Coefficient") for n in "01"],
+    ],
+    ids=["SU2", "ParaView", "ParaView's spreadsheet"],
+)
+def test_conserved_variables_on_the_wall(tmp_path, names):
+    tangent = np.gradient([FOIL.x, FOIL.y], axis=1)
+    density, *momentum, energy = FOIL.conserved()[:, :, 0]
+    columns = dict(zip(names, [FOIL.x, FOIL.y, *momentum, *(FOIL.cf * tangent / np.hypot(*tangent))], strict=True))
+    flow = read(write_columns(tmp_path / "a.csv", Density=density, Energy=energy, **columns), mach=0.3, p_inf=1 / 1.4)
+    np.testing.assert_allclose(flow.values, [FOIL.cp, FOIL.cf], atol=1e-6)
+
+
+def test_friction_on_faces_beside_cp_at_nodes_is_refused(tmp_path):
+    with pytest.raises(UserError, match="mixes"):
+        read(write_tecplot(tmp_path / "a.dat", {"x": FOIL.x, "y": FOIL.y, "cp": FOIL.cp, "cf": FOIL.cf[1:]}))
+
+
+@pytest.mark.parametrize("turn", [0, 4])
+def test_an_airfoil_in_wind_axes_is_pointed_out(tmp_path, turn):
+    z = (FOIL.x + 1j * FOIL.y) * np.exp(-1j * np.radians(turn))
+    flow = read(write_columns(tmp_path / "a.csv", x=z.real, y=z.imag, cp=FOIL.cp), aoa=4)
+    assert any("body axes" in note for note in flow.notes) == bool(turn)
