@@ -130,7 +130,8 @@ class _Problem:
         for _ in range(most):
             longer = projection.add_one(found, trials)
             after = self._solve(longer, rows)
-            if not (is_credible(longer, trials) and _accepts("time_constant", after, before)):
+            credible = is_credible(longer, after.weights[width:], trials)
+            if not (credible and _accepts("time_constant", after, before)):
                 break
             found, before = longer, after
         return found

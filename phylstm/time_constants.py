@@ -21,13 +21,11 @@ def trial_time_constants(duration: float) -> Tensor:
     return torch.logspace(math.log10(SHORTEST), math.log10(max(duration / 5, 2)), 10, dtype=torch.float64)
 
 
-def is_credible(time_constants: Tensor, trials: Tensor) -> bool:
-    """Two that are nearly equal take huge opposite gains, and one as long as allowed follows a drift.
-
-    Either imitates something that is no eddy current.
-    """
+def is_credible(time_constants: Tensor, gains: Tensor, trials: Tensor) -> bool:
+    """Eddy currents all oppose the change of field, so their gains share a sign. Modes that do not, that
+    nearly coincide, or that are as slow as allowed imitate something else, such as a drift."""
     distinct = (time_constants[1:] > 1.5 * time_constants[:-1]).all()
-    return bool(distinct and time_constants[-1] < 0.99 * trials[-1])
+    return bool(distinct and (gains * gains[0] > 0).all() and time_constants[-1] < 0.99 * trials[-1])
 
 
 def lags_of(memory: Memory, first: Tensor, time_constants: Tensor) -> Tensor:

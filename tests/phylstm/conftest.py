@@ -1,8 +1,10 @@
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from flogen.cli import main
+from phylstm import experiment
 from phylstm.stream import Stream
 from phylstm.task import HysteresisTask
 from tests.phylstm.magnet import SMALL, named_records, stir, task_for, write_records
@@ -28,5 +30,6 @@ def new_stream(stirred: HysteresisTask):
 def magnet_run(tmp_path_factory: pytest.TempPathFactory, magnet_file: Path) -> Path:
     folder = tmp_path_factory.mktemp("runs") / "run"
     options = [f"data.path={magnet_file}", "data.covariates=[temperature]", "trainer.epochs=2"]
-    assert main(["train", *SMALL, *options, f"hydra.run.dir={folder}"]) == 0
+    with patch.object(experiment, "write_report"):
+        assert main(["train", *SMALL, *options, f"hydra.run.dir={folder}"]) == 0
     return folder

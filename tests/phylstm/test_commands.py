@@ -12,7 +12,14 @@ from flogen.cli import main
 from flogen.report.metrics import read_metrics
 from flogen.training.checkpoint import read_checkpoint
 from flogen.training.trainer import Trainer
+from phylstm import experiment
 from tests.phylstm.magnet import SMALL, rms, simulate, write_records
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    """Drawing takes longer than these tests' training."""
+    monkeypatch.setattr(experiment, "write_report", lambda *arguments: None)
 
 
 def predict(run, *options):
@@ -69,7 +76,7 @@ def test_bad_requests_are_refused(magnet_run, tmp_path, capsys, arguments, messa
     assert message in capsys.readouterr().err
 
 
-def test_a_resumed_run_equals_an_unbroken_one(magnet_run, magnet_file, tmp_path, monkeypatch):
+def test_a_resumed_run_equals_an_unbroken_one(magnet_run, magnet_file, tmp_path, monkeypatch, no_pictures):
     train_epoch = Trainer.train_epoch
 
     def interrupt_the_second(trainer, epoch):
@@ -86,7 +93,7 @@ def test_a_resumed_run_equals_an_unbroken_one(magnet_run, magnet_file, tmp_path,
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
 
 
-def test_a_sweep_on_one_csv_record_is_an_ensemble(tmp_path):
+def test_a_sweep_on_one_csv_record_is_an_ensemble(tmp_path, no_pictures):
     columns = simulate(0, 200, hold=6)
     pd.DataFrame(columns).to_csv(tmp_path / "m.csv", index=False)
     options = [f"data.path={tmp_path / 'm.csv'}", "trainer.epochs=1", f"hydra.sweep.dir={tmp_path / 'sweep'}"]

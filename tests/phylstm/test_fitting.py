@@ -94,16 +94,17 @@ def test_saturation_is_known_from_the_other_polarity(tmp_path, sign):
 
 def test_the_loop_closes_in_saturation(tmp_path):
     time = np.arange(2000.0)
-    current = np.sin(time / 15) * (2 + np.sin(time / 170))
+    current = 2 * np.sin(time / 37) + np.sin(time / 7.1)
     felt = current.copy()
     for n in range(1, len(time)):
         felt[n] = np.clip(felt[n - 1], current[n] - 0.1, current[n] + 0.1)
     path = write_records(tmp_path / "m.h5", {"a": {"time": time, "current": current, "field": np.tanh(felt)}})
-    sweep = np.linspace(-5, 5, 101)
-    field = Stream([task_for(path, "eddy=none").model], []).feed([*sweep, *sweep[::-1]]).field
-    width = field[:100:-1] - field[:101]
-    assert width[50] == pytest.approx(0.2, rel=0.15)
-    assert abs(width[90]) < 0.01
+    task = task_for(path, "eddy=none")
+    physics = task.model.physics
+    centre, saturated = physics.opening(physics.scale(torch.tensor([[0.0], [2.8]], dtype=torch.float64)))
+    assert centre == 1
+    assert saturated < 0.1
+    assert error_on(task, "test") < 0.15 * rms(np.tanh(felt) - np.tanh(current))
 
 
 def test_a_covariate_is_used(tmp_path):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.interpolate import CubicSpline
@@ -13,8 +13,6 @@ from phylstm.scan import clip_recurrence, linear_recurrence
 from phylstm.signals import Drive, column
 from phylstm.spline import Spline
 
-quick = settings(max_examples=25, derandomize=True, deadline=None, database=None)
-
 
 def remember(current, time, time_constants=()):
     physics = Physics("curve", 4, 2, stops=3, bouc_wen=2, lags=len(time_constants), covariates=0)
@@ -23,7 +21,6 @@ def remember(current, time, time_constants=()):
     return physics, physics.remember(drive, physics.initial_state())[0]
 
 
-@quick
 @given(length=st.integers(1, 70), seed=st.integers(0, 99))
 def test_scans_equal_their_loops(length, seed):
     a, b = torch.randn(2, 2, length, 3, dtype=torch.float64, generator=torch.Generator().manual_seed(seed))
@@ -52,7 +49,6 @@ def test_bouc_wen_states_saturate_exponentially_in_travel():
     assert_allclose(memory.operators[0, :, 3:], 1 - np.exp(-x[:, None] / physics.bouc_wen_radii.numpy()))
 
 
-@quick
 @given(seed=st.integers(0, 99), time_constant=st.floats(1e-3, 1e3))
 def test_eddy_filter_matches_the_closed_form_for_a_ramp_and_a_plateau(seed, time_constant):
     time = np.cumsum(np.random.default_rng(seed).uniform(0.01, 2, 60))

@@ -13,7 +13,7 @@ from phylstm.signals import CHUNK
 from phylstm.stream import Stream, predict_record
 from tests.phylstm.magnet import simulate, task_for
 
-quick = settings(max_examples=12, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=12)
 RECORD = simulate(9, samples=200, jitter=0.4)
 TIME, CURRENT, FIELD = RECORD["time"], RECORD["current"], RECORD["field"]
 
