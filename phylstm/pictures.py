@@ -14,7 +14,7 @@ from phylstm.records import Record
 from phylstm.settings import Units
 
 MOST_POINTS = 20_000
-MOST_RECORDS = 6
+MOST_RECORDS = 3
 
 
 def draw(axes: Axes, x: np.ndarray, y: np.ndarray, **style: Any) -> None:

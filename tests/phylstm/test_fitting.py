@@ -99,7 +99,7 @@ def test_the_loop_closes_in_saturation(tmp_path):
     for n in range(1, len(time)):
         felt[n] = np.clip(felt[n - 1], current[n] - 0.1, current[n] + 0.1)
     path = write_records(tmp_path / "m.h5", {"a": {"time": time, "current": current, "field": np.tanh(felt)}})
-    task = task_for(path, "eddy=none")
+    task = task_for(path, "eddy=none", "model.gain_nodes=5")
     physics = task.model.physics
     centre, saturated = physics.opening(physics.scale(torch.tensor([[0.0], [2.8]], dtype=torch.float64)))
     assert centre == 1
