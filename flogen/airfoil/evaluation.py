@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from flogen.airfoil import polar
 from flogen.airfoil.cautions import caution
 from flogen.airfoil.database import Database
 from flogen.airfoil.forces import COUNT
+from flogen.airfoil.losses import mass_loss, missing_for_mass
 from flogen.airfoil.predicting import pieces
 from flogen.airfoil.predictor import Predictor
 from flogen.airfoil.report import write_report
@@ -51,7 +53,9 @@ def evaluate(checkpoints: Sequence[Checkpoint], request: EvaluateRequest, output
 def score(predictor: Predictor, database: Database, rows: np.ndarray) -> Scores:
     errors = {MODEL: FieldErrors(), COPY: FieldErrors()}
     columns: dict[str, dict[str, list[torch.Tensor]]] = defaultdict(lambda: defaultdict(list))
-    forces, known = predictor.integrator(predictor.layout_of(database)), database.read_conditions(predictor.conditions)
+    mass: dict[str, float] = defaultdict(float)
+    layout = replace(predictor.layout_of(database), channels=predictor.outputs)
+    forces, known = predictor.integrator(layout), database.read_conditions(predictor.conditions)
     for piece in pieces(predictor, len(rows)):
         prior = predictor.priors_of(database, rows[piece])
         conditions = torch.from_numpy(known[rows[piece]]).to(prior.conditions)
@@ -60,6 +64,9 @@ def score(predictor: Predictor, database: Database, rows: np.ndarray) -> Scores:
         copied = prior.fields[:, predictor.members[0].output_places]
         errors[MODEL].add(prediction.fields, true)
         errors[COPY].add(copied, true)
+        if prior.mesh is not None and not missing_for_mass(layout):
+            for source, fields in {MODEL: prediction.fields, COPY: copied}.items():
+                mass[source] += mass_loss(fields, true, prior.mesh, layout).item() * len(piece) / len(rows)
         if forces is not None and prior.mesh is not None:
             found = {
                 MODEL: prediction.coefficients,
@@ -74,7 +81,7 @@ def score(predictor: Predictor, database: Database, rows: np.ndarray) -> Scores:
         source: {name: torch.cat(parts).double().numpy() for name, parts in table.items()}
         for source, table in columns.items()
     }
-    return Scores(rows, errors, defaultdict(dict, joined))
+    return Scores(rows, errors, defaultdict(dict, joined), mass)
 
 
 def _metrics(scores: Scores, channels: list[str], split: str) -> list[Metric]:
@@ -93,6 +100,8 @@ def _metrics(scores: Scores, channels: list[str], split: str) -> list[Metric]:
         figures += [
             ("rmse", name, value, "as stored") for name, value in zip(channels, errors.rmse().tolist(), strict=True)
         ]
+        if predictor in scores.mass_excess:
+            figures.append(("excess", "mass residual", scores.mass_excess[predictor], "1"))
         for name, width in scores.coefficients["interval"].items() if predictor == MODEL else ():
             figures.append(
                 ("coverage", name, 100 * np.mean(np.abs(scores.coefficients[MODEL][name] - truth[name]) <= width), "%")

@@ -54,6 +54,8 @@ class Scores:
     """For MODEL and COPY."""
     coefficients: dict[str, dict[str, np.ndarray]]
     """For MODEL, TRUTH, COPY and "interval". Each is empty where the data gives no forces."""
+    mass_excess: dict[str, float]
+    """The mean mass loss of MODEL and COPY, where the data gives one."""
 
     def case_rows(self, database: Database, channels: list[str]) -> list[dict[str, object]]:
         ours, copied = (100 * self.errors[source].case_nrmse().numpy() for source in (MODEL, COPY))
