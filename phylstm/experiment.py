@@ -7,7 +7,7 @@ import torch
 
 from flogen.config import EvaluateRequest, PredictRequest
 from flogen.files import refuse_overwriting
-from flogen.report.metrics import Metric
+from flogen.report.metrics import CASE_ERRORS, Metric
 from flogen.report.page import REPORT
 from flogen.report.tables import write_csv
 from flogen.training.checkpoint import Checkpoint
@@ -38,10 +38,10 @@ def predict(checkpoints: Sequence[Checkpoint], request: PredictRequest, output: 
 
 def evaluate(checkpoints: Sequence[Checkpoint], request: EvaluateRequest, output: Path) -> list[Metric]:
     predictor = load(checkpoints, choose_device(request.device))
-    refuse_overwriting(output / "cases.csv", existing_files(request.input, predictor.data.path))
+    refuse_overwriting(output / CASE_ERRORS, existing_files(request.input, predictor.data.path))
     cases = run_cases(predictor, request)
     metrics = field_metrics(cases, predictor.units.field) + eddy_metrics(predictor)
-    write_csv(output / "cases.csv", case_rows(cases, predictor.units.field))
+    write_csv(output / CASE_ERRORS, case_rows(cases, predictor.units.field))
     write_report(output / REPORT, predictor, cases, metrics, checkpoints[0].history, request.warmup)
     return metrics
 

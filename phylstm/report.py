@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from flogen.report.metrics import Metric, metric_rows
+from flogen.report.metrics import CASE_ERRORS, Metric, metric_rows
 from flogen.report.page import BASELINE, MODEL, TRUTH, Section, learning_curves, new_figure, write_page
 from phylstm.evaluation import Case, case_rows, root_mean_square
 from phylstm.pictures import draw, label
@@ -45,7 +45,7 @@ def write_report(
             [_loops(shown, predictor)],
         ),
         _eddy_section(predictor, next(iter(shown.values()))),
-        Section("Records", "Also in cases.csv.", [case_rows(cases, units.field)]),
+        Section("Records", f"Also in {CASE_ERRORS}.", [case_rows(cases, units.field)]),
         learning_curves(history),
     ]
     write_page(path, "PhyLSTM: the field from the current", sections)

@@ -24,7 +24,7 @@ def launch(flags: list[str], overrides: list[str]) -> None:
     # Only torchrun's first process has a run folder and speaks.
     is_follower = "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0"
     if is_follower:
-        logging.getLogger("flogen").setLevel(logging.ERROR)
+        logging.disable(logging.WARNING)
     if any(override.startswith("resume=") and override != "resume=null" for override in overrides):
         require(not flags, f"resume= continues one run as it was set up. Leave out {' '.join(flags)}.")
         from flogen.commands.train import resume
