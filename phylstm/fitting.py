@@ -13,7 +13,7 @@ from torch import Tensor
 
 from flogen.errors import require
 from phylstm.physics import Memory, Physics
-from phylstm.records import EARLY_WEIGHT, Record, burn_in_of
+from phylstm.records import Record, sample_weights
 from phylstm.ridge import FOLDS, Rows, Solution, cross_validate
 from phylstm.scan import change
 from phylstm.settings import DataSettings, ModelSettings, Settings
@@ -204,6 +204,5 @@ def _rows(records: Sequence[Record], copies: Sequence[Record], burn_in: int) -> 
     samples = sum(map(len, records))
     every = [*records, *copies]
     place = np.concatenate([np.arange(ends[r.name] - len(r), ends[r.name]) for r in every])
-    early = np.concatenate([np.arange(len(r)) < burn_in_of(len(r), burn_in) for r in every])
-    parts = np.where(early, EARLY_WEIGHT, 1.0), place * FOLDS // samples, np.arange(len(place)) < samples
+    parts = sample_weights(every, burn_in), place * FOLDS // samples, np.arange(len(place)) < samples
     return Rows(*map(torch.from_numpy, parts))

@@ -19,6 +19,8 @@ from phylstm.sources import HDF5_SUFFIXES, existing_files
 from phylstm.stream import Prediction, predict_record
 
 LISTED = 20
+AIRFOIL_OPTIONS: dict[str, object] = {"conditions": {}, "target_cl": None, "samples": 0, "grid": None, "prior": {}}
+"""Each with the value that it has when it is not given."""
 
 
 def write_prediction(predictor: Predictor, request: PredictRequest, output: Path) -> None:
@@ -53,8 +55,9 @@ def write_prediction(predictor: Predictor, request: PredictRequest, output: Path
 
 
 def _check(request: PredictRequest, output: Path) -> None:
-    for option in ("conditions", "target_cl", "samples", "grid", "prior"):
-        require(not getattr(request, option), f"{option} is for airfoil models, and this is a PhyLSTM. Leave it out.")
+    for option, unset in AIRFOIL_OPTIONS.items():
+        left_out = getattr(request, option) == unset
+        require(left_out, f"{option} is for airfoil models, and this is a PhyLSTM. Leave it out.")
     require(request.warmup >= 0, f"warmup={request.warmup} is negative. Give 0 or more.")
     known = output.suffix.lower() in (*HDF5_SUFFIXES, ".csv")
     require(known, f"{output} is not a format for records. End it in .h5 or .csv.")

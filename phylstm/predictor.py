@@ -32,8 +32,9 @@ class Predictor:
 
     def __init__(self, checkpoints: Sequence[Checkpoint], device: torch.device) -> None:
         first = checkpoints[0]
-        self.data = parse(Settings, first.config).data
-        self.description = first.description
+        self._data_settings = [parse(Settings, checkpoint.config).data for checkpoint in checkpoints]
+        self._fingerprints = {checkpoint.description["data"] for checkpoint in checkpoints}
+        self.data, self.description = self._data_settings[0], first.description
         self.units = Units(*self.description["units"])
         for other in checkpoints[1:]:
             same = other.description["units"] == self.description["units"]
@@ -91,8 +92,14 @@ class Predictor:
             raise UserError(f"The run's own data cannot be read; name records with input=. {error}") from error
         unchanged = fingerprint(records) == self.description["data"]
         require(unchanged, f"{self.data.path} has changed since training. Name records with input=.")
-        splits = split_records(records, self.data)
-        return splits["test"] or splits["val"]
+        splits = (split_records(records, data) for data in self._data_settings)
+        held_out = [own["test"] or own["val"] for own in splits]
+        samples = {tuple((record.name, record.split, record.lead, len(record)) for record in own) for own in held_out}
+        require(
+            len(self._fingerprints) == len(samples) == 1,
+            "These runs held out different samples, so they have no test split in common. Name records with input=.",
+        )
+        return held_out[0]
 
     def _warnings(self, records: Sequence[Record]) -> list[str]:
         found = []

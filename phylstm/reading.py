@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, replace
 from itertools import pairwise
 from typing import Any
@@ -22,8 +22,9 @@ SYNONYMS = {"sec": "s", "second": "s", "seconds": "s", "amp": "a", "amps": "a", 
 
 def read_training_records(data: DataSettings) -> list[Record]:
     """The records of `data.path`: split at gaps if asked, and down-sampled."""
+    require(data.path is not None, "data.path is empty. Give a file, a folder, a pattern with *, or a list.")
     records = []
-    for source, record in _read(data.path, data, whole_field=True):
+    for source, record in _read(data.path, data, None, _training_remedy):
         gaps = find_gaps(record.time, data.max_gap)
         if len(gaps) and not data.split_at_gaps:
             raise UserError(
@@ -42,7 +43,7 @@ def read_training_records(data: DataSettings) -> list[Record]:
 def read_input_records(paths: Any, data: DataSettings, step: float, field_samples: int | None) -> list[Record]:
     """Records for a model trained at `step`. The field is kept for `field_samples` samples; None is all."""
     records = []
-    for source, record in _read(paths, data, field_samples is None, any_field=field_samples != 0):
+    for source, record in _read(paths, data, field_samples, _input_remedy):
         if len(gaps := find_gaps(record.time, data.max_gap)):
             log.warning(
                 "%s The current is taken as straight across it.", describe_gaps(record.time, gaps, source.place)
@@ -99,10 +100,13 @@ def to_record(source: Source, data: DataSettings, field: np.ndarray | None) -> R
     )
 
 
-def _read(paths: Any, data: DataSettings, whole_field: bool, any_field: bool = True) -> Iterator[tuple[Source, Record]]:
+def _read(
+    paths: Any, data: DataSettings, field_samples: int | None, remedy: Callable[[str], str]
+) -> Iterator[tuple[Source, Record]]:
+    whole_field, any_field = field_samples is None, field_samples != 0
     for path in find_files(paths):
         for source in open_sources(path, [data.time, data.current, data.field]):
-            _require_columns(source, data, any_field)
+            _require_columns(source, data, any_field, remedy)
             field = _field(source, data, whole_field) if any_field else None
             record = to_record(source, data, field)
             checked = {data.time: record.time, data.current: record.current}
@@ -122,16 +126,25 @@ def _field(source: Source, data: DataSettings, whole: bool) -> np.ndarray:
     return np.pad(field, (0, missing), constant_values=np.nan)
 
 
-def _require_columns(source: Source, data: DataSettings, field: bool) -> None:
+def _require_columns(source: Source, data: DataSettings, field: bool, remedy: Callable[[str], str]) -> None:
     wanted = [("current", data.current), *(("covariates", name) for name in data.covariates)]
     wanted += [("field", data.field)] * field + [("time", data.time)] * (data.time_step is None)
     for option, name in wanted:
-        other = ", or give the time between samples as data.time_step" if option == "time" else ""
         require(
             source.has(name),
-            f"{source.label} has no column {name}, only {', '.join(source.names[:20])}. "
-            f"Rename one, or train with data.{option} set to its name{other}.",
+            f"{source.label} has no column {name}, only {', '.join(source.names[:20])}. {remedy(option)}",
         )
+
+
+def _training_remedy(option: str) -> str:
+    other = ", or give the time between samples as data.time_step" if option == "time" else ""
+    return f"Rename one, or train with data.{option} set to its name{other}."
+
+
+def _input_remedy(option: str) -> str:
+    """A trained model's column names are fixed, so only the file can change."""
+    other = " Only predict with warmup=0 needs no measured field." if option == "field" else ""
+    return f"Add it, under the name that the model was trained with.{other}"
 
 
 def _named_split(name: str) -> str | None:

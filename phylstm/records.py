@@ -1,6 +1,6 @@
 """One run of a magnet, and the checks that it must pass."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,6 +46,12 @@ class Record:
 def burn_in_of(length: int, burn_in: int) -> int:
     """A short record cannot spare a whole burn-in."""
     return min(burn_in, length // 10)
+
+
+def sample_weights(records: Sequence[Record], burn_in: int) -> np.ndarray:
+    """What each sample of the records, laid end to end, counts for in a fit."""
+    early = np.concatenate([np.arange(len(record)) < burn_in_of(len(record), burn_in) for record in records])
+    return np.where(early, EARLY_WEIGHT, 1.0)
 
 
 Place = Callable[[int], str]

@@ -14,6 +14,7 @@ import pandas as pd
 from flogen.config import suggest
 from flogen.errors import UserError, require
 from flogen.files import locate
+from flogen.formats.dialect import shows_decimal_commas
 from flogen.formats.table import read_table
 
 HDF5_SUFFIXES = (".h5", ".hdf5")
@@ -150,7 +151,10 @@ class _TableSource(Source):
         try:
             return self.table.numbers(column, allow_empty=True)
         except UserError:
-            return np.asarray(pd.to_numeric(self.table.text(column), errors="coerce"), dtype=np.float64)
+            cells = pd.Series(self.table.text(column))
+        if shows_decimal_commas(cells[cells.str.contains(r"[.,]")]):
+            cells = cells.mask(cells.str.contains(".", regex=False), "").str.replace(",", ".")
+        return np.array(pd.to_numeric(cells, errors="coerce"), dtype=np.float64)
 
     def times(self, column: str) -> np.ndarray:
         """Numbers as they are, or ISO 8601 dates as seconds since the first."""

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from flogen.training.task import Batch, Task
+from phylstm.evaluation import root_mean_square
 from phylstm.fitting import fit_physics
 from phylstm.losses import bouc_wen_losses, term_names
 from phylstm.model import PhyLSTM, build_model
@@ -75,4 +76,4 @@ class HysteresisTask(Task):
             skipped = burn_in_of(len(record) - record.lead, self.data.burn_in)
             prediction = predict_record(stream, record, skipped * warm)
             errors.append((prediction.field - record.field[record.lead :])[skipped:])
-        return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
+        return root_mean_square(np.concatenate(errors))

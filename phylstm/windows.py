@@ -9,7 +9,7 @@ from torch import Tensor
 from phylstm.model import PhyLSTM
 from phylstm.network import Inputs, anchor
 from phylstm.physics import Physics
-from phylstm.records import EARLY_WEIGHT, Record, burn_in_of
+from phylstm.records import Record, burn_in_of, sample_weights
 from phylstm.scan import change
 from phylstm.signals import CHUNK, Drive, join, rms
 
@@ -47,13 +47,12 @@ class Windows:
         self.burn_in = burn_in if window <= lengths.max() else burn_in_of(self.window, burn_in)
         drive, field = join(records)
         features, physical_field, travel, step = _run(model.physics, drive)
-        early = torch.cat([torch.arange(len(r)) < burn_in_of(len(r), burn_in) for r in records])
         _fit_scaling(model, features, field - physical_field, step, drive.time_step > 0)
         self.features = features[0].to(device)
         self.residual = model.scale_residual(field - physical_field)[0].to(device)
         self.travel, self.step = travel[0].float().to(device), step[0].float().to(device)
         self.travelled = travel[0].cumsum(0).to(device)
-        self.weight = torch.where(early, EARLY_WEIGHT, 1.0)[:, None].to(device)
+        self.weight = torch.from_numpy(sample_weights(records, burn_in)).float()[:, None].to(device)
         self.offsets = torch.arange(self.window, device=device)
 
     def count(self, samples: int) -> int:

@@ -65,6 +65,8 @@ def test_predict_warns_of_input_unlike_the_trainings(magnet_run, tmp_path, capsy
     [
         (["predict", "warmup=-1"], "negative"),
         (["predict", "target_cl=[0.5]"], "for airfoil models"),
+        (["predict", "target_cl=0"], "for airfoil models"),
+        (["predict", "conditions.aoa=0"], "for airfoil models"),
         (["predict", "input={folder}", "output={folder}/in.h5"], "is an input"),
         (["evaluate", "warmup=50", "score_from=10"], "was shown"),
         (["evaluate", "score_from=600"], "none is scored"),
@@ -102,6 +104,21 @@ def test_a_sweep_on_one_csv_record_is_an_ensemble(tmp_path, no_pictures):
     mean = np.mean([member.predict(columns["current"]) for member in members], axis=0)
     assert len(members) == 2
     assert_allclose(flogen.load(tmp_path / "sweep").predict(columns["current"]), mean, atol=1e-12)
+    assert predict(tmp_path / "sweep") == 0
+
+
+@pytest.mark.parametrize("difference", ["data", "split"])
+def test_an_ensemble_is_not_tested_on_what_a_member_may_have_trained_on(tmp_path, capsys, no_pictures, difference):
+    paths = [write_records(tmp_path / f"{seed}.h5", {"run": simulate(seed, 200, hold=6)}) for seed in (0, 1)]
+    sweeps = {
+        "data": [f"data.path={paths[0]},{paths[1]}"],
+        "split": [f"data.path={paths[0]}", "data.test_fraction=0.4,0.1"],
+    }
+    options = [*sweeps[difference], "eddy=none", "trainer.epochs=1", f"hydra.sweep.dir={tmp_path / 'sweep'}"]
+    assert main(["train", "-m", *SMALL, *options]) == 0
+    assert main(["evaluate", f"checkpoint={tmp_path / 'sweep'}"]) == 1
+    assert "no test split in common" in capsys.readouterr().err
+    assert predict(tmp_path / "sweep", f"input={paths[0]}") == 0
 
 
 def test_inspect_lists_every_fault(tmp_path, capsys):

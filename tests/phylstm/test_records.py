@@ -74,6 +74,18 @@ def test_a_table_fault_names_its_line(tmp_path):
         read(tmp_path / "m.csv")
 
 
+@pytest.mark.parametrize(("column", "remedy"), [("time", "Add it"), ("field", "warmup=0")])
+def test_a_column_missing_from_an_input_has_a_remedy_that_needs_no_training(tmp_path, column, remedy):
+    pd.DataFrame(COLUMNS).drop(columns=column).to_csv(tmp_path / "m.csv", index=False)
+    with pytest.raises(UserError, match=f"no column {column}.*{remedy}"):
+        read_input_records(tmp_path, DATA, 0.05, 10)
+
+
+def test_an_empty_path_is_named():
+    with pytest.raises(UserError, match=r"data\.path is empty"):
+        read(None)
+
+
 def test_gaps_can_split_a_record(tmp_path):
     path = write_records(tmp_path / "m.h5", {"run": changed("time", slice(60, None), COLUMNS["time"][60:] + 9)})
     assert [len(record) for record in read(path, split_at_gaps=True)] == [60, 40]
@@ -103,8 +115,10 @@ def test_input_is_down_sampled_to_the_models_step_and_no_further(tmp_path):
 
 
 @pytest.mark.parametrize("blank", ["", "nan"])
-def test_a_warmup_needs_the_field_only_at_the_start(tmp_path, blank):
-    pd.DataFrame(changed("field", slice(10, None), np.nan)).to_csv(tmp_path / "m.csv", index=False, na_rep=blank)
+@pytest.mark.parametrize("dialect", [{}, {"sep": ";", "decimal": ","}])
+def test_a_warmup_needs_the_field_only_at_the_start(tmp_path, blank, dialect):
+    frame = pd.DataFrame(changed("field", slice(10, None), np.nan))
+    frame.to_csv(tmp_path / "m.csv", index=False, na_rep=blank, **dialect)
     assert_allclose(read_input_records(tmp_path, DATA, 0.05, 10)[0].field[:10], COLUMNS["field"][:10])
     with pytest.raises(UserError, match="line 12"):
         read_input_records(tmp_path, DATA, 0.05, 11)
