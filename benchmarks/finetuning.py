@@ -34,10 +34,10 @@ def compare(folder: Path) -> list[dict]:
         write_subset(folder / f"{name}.h5", part)
         for name, part in {"old": series[mach <= HIGHEST_OLD_MACH], "ten": new[:10], "unseen": new[10:]}.items()
     )
-    tuning = [f"data.path={ten}", f"finetune.checkpoint={folder / 'base'}", "optimizer.lr=5e-4", "trainer.steps=500"]
+    tuning = [f"data.path={ten}", f"finetune.checkpoint={folder / 'base'}", "optimizer.lr=5e-4", "trainer.steps=300"]
     runs = {
-        "base": [f"data.path={old}", "trainer.steps=1500"],
-        "scratch": [f"data.path={ten}", "trainer.steps=1500"],
+        "base": [f"data.path={old}", "trainer.steps=1000"],
+        "scratch": [f"data.path={ten}", "trainer.steps=1000"],
         "tuned": tuning,
         "frozen": [*tuning, "finetune.freeze_encoder=true"],
     }

@@ -77,6 +77,9 @@ def short_errors(command: str) -> Iterator[None]:
 
 def _explain(error: Exception, command: str) -> str:
     unknown = re.match(r"Could not override '([^']+)'", str(error))
+    if (unknown and unknown[1] in shipped_options()) or "key 'concat." in str(error):
+        group = unknown[1] if unknown else "This loss"
+        return f"{group} belongs to another experiment. Leave it out, or change experiment=."
     if unknown:
         return f"There is no option {unknown[1]} here. {_nearest_key(unknown[1], command)}"
     if "Ambiguous value" in str(error):

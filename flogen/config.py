@@ -27,6 +27,7 @@ def parse(schema: type[Schema], node: Mapping[str, Any], prefix: str = "") -> Sc
     except OmegaConfBaseException as error:
         cause = str(error).splitlines()[0].rstrip(".")
         name = f"{prefix}{error.full_key or ''}".rstrip(".") or "An option"
+        cause = "write a list in brackets, as key=[a,b]" if "ListConfig" in cause else cause
         raise UserError(f"{name} has a value of the wrong type: {cause}.") from error
 
 

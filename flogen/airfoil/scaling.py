@@ -41,4 +41,5 @@ def fit_scaling(model: FlowModel, database: Database, series: list[int], fields:
         # What tells airfoils apart is their difference from the mean airfoil, which is small beside the shape.
         between = (shapes - shapes.mean(0)).square().mean((0, 2)).sqrt()
         whole = shapes.std((0, 2), correction=0).clamp_min(1e-3)
-        model.shape_scaler.fit(shapes.mean(0), torch.where(between > 1e-3 * whole, between, whole)[:, None])
+        unit = torch.where(between > 1e-3 * whole, between, whole) / model.network.encoder.shape_gain
+        model.shape_scaler.fit(shapes.mean(0), unit[:, None])

@@ -52,6 +52,8 @@ class Encoder(nn.Module):
     skip_shapes: tuple[MapShape, ...] = ()
     """From the finest to the coarsest."""
     conditioned = False
+    shape_gain = 1.0
+    """The size of the geometry channels beside the field's, which have unit spread."""
 
     def forward(self, field: Tensor, context: Tensor) -> tuple[Tensor, list[Tensor]]:
         raise NotImplementedError

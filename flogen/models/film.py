@@ -77,6 +77,8 @@ class Mixer(nn.Module):
 
 class FilmEncoder(Encoder):
     conditioned = True
+    # At full size, this network learns each training airfoil by its shape, and predicts new ones' forces worse.
+    shape_gain = 0.15
 
     def __init__(self, input: EncoderInput, hidden_dims: list[int], embedding_dim: int, patch: int | None) -> None:
         super().__init__()

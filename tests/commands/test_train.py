@@ -64,7 +64,8 @@ def test_help_imports_no_torch():
         ("data.path=absent.h5", "absent.h5 does not exist"),
         (f"data.path={__file__}", "is not an HDF5 file"),
         ("data.outputs=[cq]", "no channel cq"),
-        ("data=dipole", "data"),
+        ("data.inputs=cp", "in brackets"),
+        ("eddy=filter", "belongs to another experiment"),
     ],
 )
 def test_mistakes_get_one_line_and_leave_nothing(train, option, message):
