@@ -73,7 +73,7 @@ def time_to_accuracy(folder: Path, device: torch.device) -> list[dict]:
     allowed = FLOGEN_EPOCHS * _median_times({"plain": plain.epoch}, device)["plain"]
     rows = []
     for label, options in {"default network": [], "narrow network": QUICK}.items():
-        for epochs in (3, 4, 5, 6, 8, 10, 14, 20, 40):
+        for epochs in (3, 4, 6, 8, 12, 20):
             trainer = flogen_trainer(SURFACE, device, *options, f"trainer.epochs={epochs}")
             elapsed = seconds(lambda t=trainer: [t.train_epoch(epoch) for epoch in range(t.epochs)], device)
             with torch.no_grad():

@@ -7,6 +7,7 @@ from string import Template
 
 import pytest
 
+from tests.phylstm.magnet import SMALL as SMALL_MAGNET
 from tests.support import ROOT, SMALL
 
 PAGES = [
@@ -18,9 +19,11 @@ def shortened(arguments):
     """Examples are checked for working, not for accuracy, so training is brief and the default network small."""
     if arguments[0] != "train" or any(argument.startswith("resume=") for argument in arguments):
         return arguments
-    is_default_network = not any(argument.startswith(("encoder=", "experiment=")) for argument in arguments)
-    small = [*SMALL, "optimizer.lr=0.01", "trainer.batch_size=32"] if is_default_network else []
-    return [*arguments, "trainer.epochs=1", *small]
+    if "experiment=phylstm" in arguments:
+        return [*arguments, *SMALL_MAGNET, "trainer.epochs=1"]
+    if any(argument.startswith("encoder=") for argument in arguments):
+        return [*arguments, "trainer.epochs=1", "data.val_fraction=0.8"]
+    return [*arguments, *SMALL, "optimizer.lr=0.01", "trainer.epochs=2"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -56,7 +56,9 @@ def per_block(values: Sequence[Any] | None, default: Any, blocks: int, option: s
 
 def require_widths(widths: Sequence[int], option: str, least: int = 1) -> None:
     valid = len(widths) >= least and all(width > 0 for width in widths)
-    require(valid, f"{option}={list(widths)} is not possible. Give {least} or more widths above 0.")
+    require(
+        valid, f"{option}={list(widths)} is not possible. Give widths above 0{f', at least {least}' if least else ''}."
+    )
 
 
 def conv(in_channels: int, out_channels: int, kernel: Size, stride: Size | None = None, **options: Any) -> nn.Conv2d:

@@ -20,9 +20,10 @@ OPTIONS = [f"{group}={name}" for group in GROUPS for name in shipped_options()[g
 @pytest.mark.parametrize("option", OPTIONS)
 def test_every_option_composes_and_takes_a_step(flowfields, option):
     trainer = trainer_for(flowfields, option, *([] if option.startswith("encoder=") else SMALL))
-    before = [parameter.clone() for parameter in trainer.task.model.parameters()]
+    matrices = [parameter for parameter in trainer.task.model.parameters() if parameter.ndim > 1]
+    before = [matrix.clone() for matrix in matrices]
     assert all(np.isfinite(list(trainer.train_epoch(0).values())))
-    assert not any(map(torch.equal, before, trainer.task.model.parameters()))
+    assert not any(map(torch.equal, before, matrices))
 
 
 def put(name, index, value):

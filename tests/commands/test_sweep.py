@@ -22,9 +22,10 @@ def options(profiles):
     return ["train", f"data.path={profiles}", "trainer.epochs=2", *SMALL, "hydra.sweep.dir=sweep"]
 
 
-def test_a_failed_run_is_shown_and_stops_no_other(flogen, options, no_report):
+def test_a_failed_run_is_shown_and_stops_no_other(flogen, options, no_report, capsys):
     with pytest.raises(SystemExit, match="2 of 6 runs failed"):
         flogen(*options, "decoder_input_layer=1,2.5", "-m", "code_layer=[0],[4,4],none")
+    assert "Run 3 failed" in capsys.readouterr().err
     rows = table("sweep/sweep.csv")
     errors = [float(row["val_error"]) for row in rows[:4]]
     assert errors == sorted(errors)
