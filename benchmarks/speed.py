@@ -4,6 +4,7 @@ python benchmarks/speed.py [SECTION ...]
 """
 
 import argparse
+import logging
 import tempfile
 from pathlib import Path
 
@@ -23,6 +24,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
     chosen = [SECTIONS[name] for name in parser.parse_args().sections or SECTIONS]
+    logging.disable(logging.WARNING)
     device = choose_device("auto")
     torch.backends.cudnn.benchmark = True
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else f"CPU, {torch.get_num_threads()} threads"

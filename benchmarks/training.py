@@ -9,10 +9,12 @@ from torch.utils.flop_counter import FlopCounterMode
 from workloads import WORKLOADS, flogen_trainer, seconds, workload_options, write_random_database
 
 from flogen.training.hardware import gains_from_bf16
+from flogen.training.trainer import Trainer
 
 SURFACE = "package://flogen/examples/surface.h5"
 FLOGEN_BEST_NRMSE, FLOGEN_EPOCHS = 0.04, 300
 QUICK = ["encoder.hidden_dims=[16,32,48,64]", "encoder.embedding_dim=64", "decoder.embedding_dim=64"]
+LADDERS = {"default network": (4, 5, 6, 8, 12), "narrow network": (7, 8, 9, 10, 12, 20)}
 ROUNDS = 3
 
 
@@ -29,6 +31,15 @@ def _median_times(epochs: dict, device: torch.device) -> dict[str, float]:
     return {name: statistics.median(times[name] for times in rounds[1:]) for name in epochs}
 
 
+def _flops_a_step(trainer: Trainer) -> int:
+    task = trainer.task
+    batch = next(task.feed(tuple(column[None, :BATCH] for column in task.draw(torch.Generator()))))
+    with FlopCounterMode(display=False) as counter:
+        sum(task.losses(batch, tuple(task.terms)).values()).backward()
+    task.model.zero_grad()
+    return counter.get_total_flops()
+
+
 def throughput(folder: Path, device: torch.device) -> list[dict]:
     """Samples a second at batch 16. flogen's epochs include drawing the samples and updating the prior latents."""
     rows, peak = [], peak_flops(device)
@@ -42,15 +53,17 @@ def throughput(folder: Path, device: torch.device) -> list[dict]:
             variants["ed, compiled"] = ["trainer.compile=true"]
         trainers = {label: flogen_trainer(path, device, *options, *extra) for label, extra in variants.items()}
         plain = PlainLoop(PlainNetwork(shape, outputs), shape, outputs, BATCH * steps, device)
-        with FlopCounterMode(display=False) as counter:
-            plain.epoch()
         epochs = {"plain loop": plain.epoch} | {
             label: lambda t=trainer: t.train_epoch(0) for label, trainer in trainers.items()
         }
+        flops = {label: steps * _flops_a_step(trainer) for label, trainer in trainers.items()}
+        with FlopCounterMode(display=False) as counter:
+            plain.epoch()
+        flops["plain loop"] = counter.get_total_flops()
         times = _median_times(epochs, device)
         for label, elapsed in times.items():
             network = trainers[label].task.model if label in trainers else plain.network
-            rate = counter.get_total_flops() / elapsed
+            rate = flops[label] / elapsed
             rows.append(
                 {
                     "work": name,
@@ -59,7 +72,7 @@ def throughput(folder: Path, device: torch.device) -> list[dict]:
                     "samples/s": round(BATCH * steps / elapsed, 1),
                     "x plain": times["plain loop"] / elapsed,
                     "x ed": times["ed"] / elapsed,
-                    "plain GFLOP/s": rate / 1e9,
+                    "GFLOP/s": rate / 1e9,
                     "% of peak": 100 * rate / peak,
                 }
             )
@@ -73,7 +86,7 @@ def time_to_accuracy(folder: Path, device: torch.device) -> list[dict]:
     allowed = FLOGEN_EPOCHS * _median_times({"plain": plain.epoch}, device)["plain"]
     rows = []
     for label, options in {"default network": [], "narrow network": QUICK}.items():
-        for epochs in (3, 4, 6, 8, 12, 20):
+        for epochs in LADDERS[label]:
             trainer = flogen_trainer(SURFACE, device, *options, f"trainer.epochs={epochs}")
             elapsed = seconds(lambda t=trainer: [t.train_epoch(epoch) for epoch in range(t.epochs)], device)
             with torch.no_grad():

@@ -6,6 +6,7 @@ layers serves profiles and fields. Sizes in options and in messages have the dat
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -74,7 +75,7 @@ def strided_size(size: Size, kernel: Size, stride: Size, padding: Size) -> Size:
 def perceptron(widths: Sequence[int], actv: str, bn: bool = False) -> nn.Sequential:
     """Linear layers from widths[0] to widths[-1], each followed by the activation."""
     layers: list[nn.Module] = []
-    for before, after in zip(widths, widths[1:], strict=False):
+    for before, after in pairwise(widths):
         layers += [nn.Linear(before, after), *([nn.BatchNorm1d(after)] if bn else []), activation(actv)]
     return nn.Sequential(*layers)
 
