@@ -39,11 +39,7 @@ def _named_code(node: Any) -> set[str]:
 
 def _shipped_code() -> set[str]:
     groups = Path(importlib.import_module("flogen.conf").__path__[0])
-    lines = (
-        line.partition(": ")
-        for path in groups.glob("*/*.yaml")
-        for line in path.read_text("utf-8").splitlines()
-    )
+    lines = (line.partition(": ") for path in groups.glob("*/*.yaml") for line in path.read_text("utf-8").splitlines())
     return {value for key, _, value in lines if key in (TARGET, "experiment")}
 
 

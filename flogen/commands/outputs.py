@@ -25,9 +25,7 @@ def fresh_path(path: Path) -> Path:
 def protect_inputs(output: Path, checkpoints: Sequence[Checkpoint], *inputs: str | list[str] | None) -> None:
     """Refuse an output that is an input, a checkpoint of the run, or its training data."""
     kept = [
-        checkpoint.path.with_name(name)
-        for checkpoint in checkpoints
-        for name in (checkpoint.path.name, BEST, LAST)
+        checkpoint.path.with_name(name) for checkpoint in checkpoints for name in (checkpoint.path.name, BEST, LAST)
     ]
     for paths in (*inputs, *(checkpoint.config["data"]["path"] for checkpoint in checkpoints)):
         for path in paths if isinstance(paths, list) else filter(None, [paths]):

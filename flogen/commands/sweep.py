@@ -58,9 +58,7 @@ class Ranking(Callback):
             return
         _publish(rows, self.folder / TABLE, "Runs, best validation error first")
         if set(varied) & set(REPEATS):
-            _publish(
-                _summarised(rows, varied), self.folder / SUMMARY, "Mean and standard deviation over repeats"
-            )
+            _publish(_summarised(rows, varied), self.folder / SUMMARY, "Mean and standard deviation over repeats")
         failed = sum("failure" in row for row in rows)
         if failed:
             raise SystemExit(f"flogen: {failed} of {len(rows)} runs failed.")
@@ -90,9 +88,7 @@ def _ranked(folder: Path) -> tuple[list[dict[str, Any]], list[str]]:
 def _headlines(run: Path) -> dict[str, float]:
     """The first three figures of a run's model; experiments put the main ones first."""
     metrics = (
-        [metric for metric in read_metrics(run) if metric.predictor == "model"]
-        if (run / METRICS).exists()
-        else []
+        [metric for metric in read_metrics(run) if metric.predictor == "model"] if (run / METRICS).exists() else []
     )
     return {f"{m.split} {m.channel} {m.name}{f' ({m.unit})' if m.unit else ''}": m.value for m in metrics[:3]}
 
