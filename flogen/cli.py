@@ -3,6 +3,7 @@
 import importlib
 import logging
 import os
+import re
 import sys
 from importlib.metadata import version
 
@@ -37,7 +38,7 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"flogen: {error}. Check the path, its permissions and the free space.", file=sys.stderr)
         return 1
     except (MemoryError, RuntimeError) as error:
-        if type(error).__name__ not in ("MemoryError", "OutOfMemoryError"):  # the second is torch's
+        if not re.search("MemoryError|can't allocate memory", repr(error)):  # torch's are RuntimeErrors
             raise
         print("flogen: out of memory. Try a smaller trainer.batch_size, or data.storage=file.", file=sys.stderr)
         return 1

@@ -13,21 +13,22 @@ from flogen.airfoil.storage import RowStore
 
 def fit_scaling(model: FlowModel, database: Database, series: list[int], fields: RowStore) -> None:
     layout = model.interface.layout
-    counts, means, variances, changes = [], [], [], []
-    for number in series:
-        values = fields.take(torch.from_numpy(database.rows_of[number])).double().flatten(2)
-        offsets = values - values.mean(0)
-        model.typical += values.mean(0).view(-1, *layout.grid).cpu()[model.output_places] / len(series)
-        counts.append(len(values))
-        means.append(values.mean((0, 2)))
-        variances.append((values - means[-1][:, None]).square().mean((0, 2)))
+    # Filled in place: small results kept between large temporaries would fragment the heap without bound.
+    means, variances, changes = torch.empty(3, len(series), len(layout.channels), dtype=torch.float64)
+    for place, number in enumerate(series):
+        values = fields.take(torch.from_numpy(database.rows_of[number])).flatten(2)
+        typical = values.mean(0)
+        model.typical += typical.view(-1, *layout.grid).cpu()[model.output_places] / len(series)
+        within = (values - typical).square_().mean((0, 2)).double()
+        between, means[place] = torch.var_mean(typical.double(), 1, correction=0)
+        variances[place] = within + between
         # The mean squared difference over all ordered pairs of cases is twice their unbiased variance.
-        changes.append(2 * offsets.square().sum(0).mean(1) / (len(values) - 1))
-    share = torch.tensor(counts, dtype=torch.float64) / sum(counts)
-    series_means = torch.stack(means).cpu()
-    mean = share @ series_means
-    spread = usable_spread((share @ (torch.stack(variances).cpu() + (series_means - mean).square())).sqrt(), mean)
-    change = (share @ torch.stack(changes).cpu()).sqrt()
+        changes[place] = 2 * within * len(values) / (len(values) - 1)
+    counts = torch.tensor([len(database.rows_of[number]) for number in series], dtype=torch.float64)
+    share = counts / counts.sum()
+    mean = share @ means
+    spread = usable_spread((share @ (variances + (means - mean).square())).sqrt(), mean)
+    change = (share @ changes).sqrt()
     shape, outputs = (-1, *[1] * len(layout.grid)), model.output_places.cpu()
     model.field_scaler.fit(mean.view(shape), spread.view(shape))
     # A channel that never changes within a series is thereby copied from the prior, all but exactly.

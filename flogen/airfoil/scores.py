@@ -15,11 +15,13 @@ class FieldErrors:
     """NRMSE is a channel's RMSE over all cases and points, over its standard deviation across the same."""
 
     def __init__(self) -> None:
-        self._cases: list[Tensor] = []
+        # Plain numbers: small tensors kept between large temporaries would fragment the heap.
+        self._cases: list[list[list[float]]] = []
 
     def add(self, predicted: Tensor, true: Tensor) -> None:
         predicted, true = predicted.double().flatten(2), true.double().flatten(2)
-        self._cases.append(torch.stack([(predicted - true).square().mean(2), true.mean(2), true.var(2, correction=0)]))
+        moments = [(predicted - true).square().mean(2), true.mean(2), true.var(2, correction=0)]
+        self._cases += torch.stack(moments, 1).tolist()
 
     def rmse(self) -> Tensor:
         return self._moments()[0].mean(0).sqrt()
@@ -33,7 +35,7 @@ class FieldErrors:
         return self._moments()[0].sqrt() / self._spread()
 
     def _moments(self) -> Tensor:
-        return torch.cat(self._cases, 1).cpu()
+        return torch.tensor(self._cases, dtype=torch.float64).transpose(0, 1)
 
     def _spread(self) -> Tensor:
         _, means, variances = self._moments()
