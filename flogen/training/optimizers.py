@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -12,28 +13,41 @@ from flogen.config import OptimizerSettings
 
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 NEWTON_SCHULZ_STEPS = 5
+# Up to this side, a matrix product costs a GPU less than launching it does.
+SIDE_A_GPU_GETS_FREE = 128
 
 
-def orthogonalise(matrices: Tensor) -> Tensor:
-    """Push the singular values of each matrix of a stack towards one.
+def orthogonalise(stacks: list[Tensor]) -> list[Tensor]:
+    """Push the singular values of each matrix towards one. Each stack holds matrices of one shape.
 
     This is Muon's iteration X <- (a + b G + c G^2) X with G = X X', carried out on the small square G
     alone. A convolution's matrix is three to nine times as wide as tall, so that saves most of the work.
+    Padding G with zeros changes nothing, and lets all the stacks go through the iteration together.
     """
-    if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalise(matrices.mT).mT
+    wide = [stack.mT if stack.shape[1] > stack.shape[2] else stack for stack in stacks]
+    counts, size = [len(stack) for stack in wide], max(stack.shape[1] for stack in wide)
+
+    def corners(squares: Tensor) -> list[Tensor]:
+        return [part[:, : x.shape[1], : x.shape[1]] for part, x in zip(squares.split(counts), wide, strict=True)]
+
+    gram = wide[0].new_zeros(sum(counts), size, size)
+    for corner, stack in zip(corners(gram), wide, strict=True):
+        corner.copy_(stack @ stack.mT)
+    squared_norm = gram.diagonal(dim1=1, dim2=2).sum(1).clamp_min(1e-24)[:, None, None]
+    gram /= squared_norm
     a, b, c = NEWTON_SCHULZ
-    matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp_min(1e-12)
-    gram = matrices @ matrices.mT
     product = None
     for remaining in reversed(range(NEWTON_SCHULZ_STEPS)):
         factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
         factor.diagonal(dim1=1, dim2=2).add_(a)
-        product = factor if product is None else factor @ product
+        product = factor * squared_norm.rsqrt() if product is None else factor @ product
         if remaining:
             gram = factor @ gram @ factor
     assert product is not None
-    return product @ matrices
+    return [
+        corner @ stack if stack is turned else stack @ corner.mT
+        for corner, stack, turned in zip(corners(product), stacks, wide, strict=True)
+    ]
 
 
 class Muon(torch.optim.Optimizer):
@@ -45,14 +59,15 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            alike: dict[torch.Size, list[Tensor]] = defaultdict(list)
+            together: dict[int, list[Tensor]] = defaultdict(list)
             for weight in group["params"]:
                 if weight.grad is not None:
-                    alike[weight.shape].append(weight)
+                    side = min(len(weight), weight[0].numel())
+                    together[max(side, SIDE_A_GPU_GETS_FREE) if weight.is_cuda else side].append(weight)
                     if "momentum" not in self.state[weight]:
                         self.state[weight]["momentum"] = torch.zeros_like(weight)
-            for weights in alike.values():
-                self._update(weights, group)
+            for weights in together.values():
+                self._update(sorted(weights, key=lambda weight: weight.shape), group)
 
     def _update(self, weights: list[Any], group: dict[str, Any]) -> None:
         gradients = [weight.grad for weight in weights]
@@ -60,12 +75,16 @@ class Muon(torch.optim.Optimizer):
         torch._foreach_lerp_(momenta, gradients, 1 - group["momentum"])
         ahead = torch._foreach_lerp(gradients, momenta, group["momentum"])
         # Moving the input channels last matches a channels-last kernel's memory, so nothing is transposed.
-        stack = torch.stack([direction.movedim(1, -1) for direction in ahead])
-        update = orthogonalise(stack.flatten(2))
+        stacks = [torch.stack([x.movedim(1, -1) for x in alike]) for _, alike in groupby(ahead, lambda x: x.shape)]
+        updates = orthogonalise([stack.flatten(2) for stack in stacks])
         # This factor gives the update Adam's typical size, so that one learning rate serves both.
-        update = update * (group["lr"] * 0.2 * max(update.shape[1:]) ** 0.5)
+        torch._foreach_mul_(updates, [0.2 * max(update.shape[1:]) ** 0.5 for update in updates])
+        torch._foreach_mul_(updates, group["lr"])
+        changes = [
+            x.movedim(-1, 1) for update, stack in zip(updates, stacks, strict=True) for x in update.view_as(stack)
+        ]
         torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
-        torch._foreach_sub_(weights, [change.movedim(-1, 1) for change in update.reshape(stack.shape)])
+        torch._foreach_sub_(weights, changes)
 
 
 class Optimizer:

@@ -19,7 +19,9 @@ def test_orthogonalising_acts_on_singular_values_alone(rows, columns, rank):
     values = values / values.norm()
     for _ in range(5):
         values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
-    assert_close(orthogonalise(matrix[None])[0].double(), left * values @ right, atol=2e-3, rtol=0)
+    alone, beside_another = orthogonalise([matrix[None]]), orthogonalise([matrix[None], torch.randn(2, 9, 30)])
+    for found in (alone, beside_another):
+        assert_close(found[0][0].double(), left * values @ right, atol=2e-3, rtol=0)
 
 
 def test_muon_on_a_kernel_matches_torch_on_the_flattened_matrix():
