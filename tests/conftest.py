@@ -2,7 +2,6 @@ import pytest
 import torch
 from hypothesis import settings
 
-from flogen.airfoil import evaluation
 from flogen.cli import main
 from tests.support import SMALL, write_database
 
@@ -40,7 +39,7 @@ def run(profiles, tmp_path_factory):
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing takes longer than these tests' training."""
-    monkeypatch.setattr(evaluation, "write_report", lambda *arguments: None)
+    monkeypatch.setattr("flogen.airfoil.report.write_report", lambda *arguments: None)
 
 
 @pytest.fixture

@@ -16,7 +16,6 @@ from flogen.airfoil.forces import COUNT
 from flogen.airfoil.losses import mass_loss, missing_for_mass
 from flogen.airfoil.predicting import pieces
 from flogen.airfoil.predictor import Predictor
-from flogen.airfoil.report import write_report
 from flogen.airfoil.scores import COPY, MODEL, TRUTH, FieldErrors, Scores
 from flogen.airfoil.sources import open_input, open_training_data
 from flogen.airfoil.split import fingerprints
@@ -32,6 +31,8 @@ log = logging.getLogger(__name__)
 
 @torch.no_grad()
 def evaluate(checkpoints: Sequence[Checkpoint], request: EvaluateRequest, output: Path) -> list[Metric]:
+    from flogen.airfoil.report import write_report  # here, so that loading a model does not load matplotlib
+
     predictor = Predictor(checkpoints, choose_device(request.device))
     if request.input is None:
         database, rows, split = open_training_data(checkpoints)

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from flogen.airfoil.layout import Layout
+from flogen.airfoil.layout import Layout, midpoints
 from flogen.errors import require
 
 log = logging.getLogger(__name__)
@@ -95,10 +95,10 @@ class ForceIntegrator:
         area = (x * y.roll(-1, 1) - y * x.roll(-1, 1)).sum(1, keepdim=True)
         clockwise = torch.where(area > 0, -1.0, 1.0)
         nx, ny = -clockwise * dy, clockwise * dx
-        rise_x, rise_y = _between(nodes[..., -1] - nodes[..., 0]).unbind(1)
+        rise_x, rise_y = midpoints(nodes[..., -1] - nodes[..., 0]).unbind(1)
         height = (rise_x * nx + rise_y * ny).abs() / (dx * dx + dy * dy).sqrt().clamp_min(1e-30)
         height = height if self.layout.at_nodes else height / 2
-        return torch.stack([dx, dy, nx, ny, _between(x) - MOMENT_CENTRE_X, _between(y), height], 1)
+        return torch.stack([dx, dy, nx, ny, midpoints(x) - MOMENT_CENTRE_X, midpoints(y), height], 1)
 
     def face_x(self, wall: Tensor) -> Tensor:
         return wall[:, 4] + MOMENT_CENTRE_X
@@ -128,7 +128,7 @@ class ForceIntegrator:
         def on_faces(channel: str, j: int = 0) -> Tensor:
             values = fields[:, self.layout.channels.index(channel), self.start : self.stop + at_nodes]
             values = values[..., j] if self.is_field else values
-            return _between(values) if at_nodes else values
+            return midpoints(values) if at_nodes else values
 
         if not self.is_field:
             return on_faces("cp"), on_faces("cf") if self.has_friction else None
@@ -150,7 +150,3 @@ class ForceIntegrator:
         if name in self.layout.conditions:
             return conditions[:, self.layout.conditions.index(name), None]
         return torch.full_like(conditions[:, :1], self.layout.attributes[name])
-
-
-def _between(values: Tensor) -> Tensor:
-    return (values[..., 1:] + values[..., :-1]) / 2

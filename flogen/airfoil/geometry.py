@@ -3,13 +3,15 @@
 import torch
 from torch import Tensor
 
+from flogen.airfoil.layout import midpoints
+
 SHAPE_CHANNELS = 5
 
 
 def shape_channels(mesh: Tensor, at_nodes: bool) -> Tensor:
     """x, y, the unit tangent and its turning along the mesh's first line: (batch, 5, values along i)."""
     line = mesh if mesh.ndim == 3 else mesh[..., 0]
-    points = line if at_nodes else (line[..., 1:] + line[..., :-1]) / 2
+    points = line if at_nodes else midpoints(line)
     steps = _central_difference(line) if at_nodes else line[..., 1:] - line[..., :-1]
     tangent = steps / steps.square().sum(1, keepdim=True).clamp_min(1e-30).sqrt()
     change = _central_difference(tangent)

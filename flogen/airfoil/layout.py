@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+Array = TypeVar("Array", bound=Any)
 
 
 @dataclass
@@ -23,6 +26,12 @@ class Layout:
 
 
 ATTRIBUTES = ("reynolds", "t_inf", "gamma", "wall_start", "wall_stop", "mach", "aoa")
+
+
+def midpoints(values: Array, axis: int = -1) -> Array:
+    """From nodes to cell centres, for numpy and torch alike."""
+    values = values.swapaxes(axis, -1)
+    return ((values[..., 1:] + values[..., :-1]) / 2).swapaxes(axis, -1)
 
 
 def show_size(size: Sequence[int]) -> str:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from flogen.airfoil.forces import ForceIntegrator
-from flogen.airfoil.layout import Layout
+from flogen.airfoil.layout import Layout, midpoints
 
 MASS_CHANNELS = ("p", "T", "u", "v")
 # An error in drag matters about this much more than the same error in lift.
@@ -48,17 +48,14 @@ def mass_residual(fields: Tensor, mesh: Tensor, layout: Layout) -> Tensor:
     p, temperature, u, v = (fields[:, layout.channels.index(name)] for name in MASS_CHANNELS)
     flow = torch.stack([u, v], 1) * (p / temperature.clamp_min(1e-3))[:, None]
     if layout.at_nodes:
-        on_i_faces, on_j_faces = flow[..., 1:] + flow[..., :-1], flow[:, :, 1:] + flow[:, :, :-1]
+        on_i_faces, on_j_faces = midpoints(flow, 3), midpoints(flow, 2)
     else:
         mesh = mesh[:, :, 1:-1, 1:-1]
-        on_i_faces, on_j_faces = (
-            (flow[:, :, 1:] + flow[:, :, :-1])[..., 1:-1],
-            (flow[..., 1:] + flow[..., :-1])[:, :, 1:-1],
-        )
+        on_i_faces, on_j_faces = midpoints(flow, 2)[..., 1:-1], midpoints(flow, 3)[:, :, 1:-1]
     along_j, along_i = (mesh.diff(dim=axis).to(fields.dtype) for axis in (3, 2))
     through_i = on_i_faces[:, 0] * along_j[:, 1] - on_i_faces[:, 1] * along_j[:, 0]
     through_j = on_j_faces[:, 1] * along_i[:, 0] - on_j_faces[:, 0] * along_i[:, 1]
-    return (through_i.diff(dim=1) + through_j.diff(dim=2)).abs().sum((1, 2)) / 2
+    return (through_i.diff(dim=1) + through_j.diff(dim=2)).abs().sum((1, 2))
 
 
 def mass_loss(predicted: Tensor, true: Tensor, mesh: Tensor, layout: Layout) -> Tensor:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from flogen.airfoil.database import Database
 from flogen.airfoil.forces import COUNT, drag_of, find_integrator
@@ -58,8 +59,10 @@ def draw_polars(
     drag_axes.set(xlabel=f"{drag} (counts)", ylabel="cl")
 
 
-def draw_contours(axes: Axes, database: Database, row: int, values: np.ndarray, title: str, **style: Any) -> None:
-    """One channel on the case's own mesh, near the airfoil where the wall is known."""
+def draw_contours(
+    axes: Axes, database: Database, row: int, values: np.ndarray, title: str, key: bool = True, **style: Any
+) -> None:
+    """One channel on the case's own mesh, near the airfoil where the wall is known. `key` adds a colour bar."""
     if database.mesh is None:
         picture = axes.pcolormesh(values.T, rasterized=True, **style)
     else:
@@ -73,12 +76,14 @@ def draw_contours(axes: Axes, database: Database, row: int, values: np.ndarray, 
             ]
             chord = np.ptp(x)
             axes.plot(x, y, color=TRUTH, lw=0.8)
+            axes.set_axis_off()  # the airfoil gives the scale, and laying out ticks is most of a picture's time
             axes.set(
                 xlim=(x.min() - 0.3 * chord, x.max() + 0.4 * chord),
                 ylim=(y.mean() - 0.45 * chord, y.mean() + 0.75 * chord),
             )
-    axes.set_title(title, fontsize=10)
-    axes.figure.colorbar(picture, shrink=0.8)
+    axes.set_title(title, fontsize=10, y=1)
+    if key:
+        axes.figure.colorbar(picture, shrink=0.8, ticks=MaxNLocator(4))
 
 
 def label_case(database: Database, row: int) -> str:
@@ -106,7 +111,10 @@ def draw_prediction(result: Database, path: Path) -> None:
     for number, cases in enumerate(polars_of(result, np.arange(len(result)))[: MOST_POLARS * has_polars]):
         coefficients = {name: values[cases] for name, values in result.coefficients.items()}
         aoa = result.read_conditions(["aoa"])[cases, 0]
-        draw_polars(panels[1], panels[2], aoa, coefficients, marker=".", lw=1, color=f"C{number}")
+        style = {"color": colormaps["tab20"](number), "label": str(result.series[cases[0]])}
+        draw_polars(panels[1], panels[2], aoa, coefficients, marker=".", lw=1, **style)
+    if has_polars and len(panels[2].lines) > 1:
+        panels[2].legend(title="series", fontsize=7, title_fontsize=7, ncols=2, loc="lower right")
     if is_field:
         title = f"{result.channels[0]}: {label_case(result, rows[-1])}"
         draw_contours(panels[-1], result, rows[-1], result.read_fields(rows[-1:])[0, 0], title)

@@ -120,8 +120,10 @@ def _fields(predictor: Predictor, database: Database, row: int) -> Figure:
     ):
         true, predicted = versions[TRUTH][place], versions[MODEL][place]
         for axes, source in zip(panels, (TRUTH, MODEL), strict=False):
-            values = versions[source][place]
-            pictures.draw_contours(axes, database, row, values, f"{name}: {source}", vmin=true.min(), vmax=true.max())
+            values, title = versions[source][place], f"{name}: {source}"
+            pictures.draw_contours(
+                axes, database, row, values, title, source == MODEL, vmin=true.min(), vmax=true.max()
+            )
         reach = max(np.quantile(np.abs(predicted - true), 0.999), 1e-12)
         pictures.draw_contours(
             panels[2], database, row, predicted - true, f"{name}: error", cmap="RdBu_r", vmin=-reach, vmax=reach

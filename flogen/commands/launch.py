@@ -21,8 +21,9 @@ from flogen.errors import require
 def launch(flags: list[str], overrides: list[str]) -> None:
     sweeping = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & {*flags, *overrides})
     overrides = [rewrite(override, sweeping) for override in overrides]
+    in_torchrun = "TORCHELASTIC_RUN_ID" in os.environ
     # Only torchrun's first process has a run folder and speaks.
-    is_follower = "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0"
+    is_follower = in_torchrun and os.environ["RANK"] != "0"
     if is_follower:
         logging.disable(logging.WARNING)
     if any(override.startswith("resume=") and override != "resume=null" for override in overrides):
@@ -31,7 +32,7 @@ def launch(flags: list[str], overrides: list[str]) -> None:
 
         resume(overrides)
     elif sweeping:
-        require("TORCHELASTIC_RUN_ID" not in os.environ, "torchrun spreads one run. Sweep with hydra/launcher=gpus.")
+        require(not in_torchrun, "torchrun spreads one run. Sweep with hydra/launcher=gpus.")
         OmegaConf.register_new_resolver("gpu_count", _gpu_count, replace=True)
         _call_hydra(_run_in_sweep, [*flags, *overrides])
     else:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from flogen.airfoil.layout import Layout, show_size
+from flogen.airfoil.layout import Layout, midpoints, show_size
 from flogen.errors import require
-from flogen.importing.flow import Flow, midpoints
+from flogen.importing.flow import Flow
 from flogen.importing.loads import extract_surface
 from flogen.importing.resampling import resample, spaced_alike, stations_of
 from flogen.importing.wall import signed_area

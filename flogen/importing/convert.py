@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from flogen.airfoil.database import Database
+from flogen.airfoil.layout import midpoints
 from flogen.errors import require
 from flogen.files import atomic_path, refuse_overwriting
 from flogen.formats.vts import write_collection, write_vts
 from flogen.importing.cases import is_cases_table, read_cases
-from flogen.importing.flow import midpoints
 from flogen.report.tables import as_text, write_csv
 
 log = logging.getLogger(__name__)

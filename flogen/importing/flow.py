@@ -63,11 +63,6 @@ def to_chords(nodes: np.ndarray, wall: np.ndarray, chord: float | None, notes: l
     return (nodes - origin.reshape(2, *[1] * (nodes.ndim - 1))) / chord
 
 
-def midpoints(values: np.ndarray, axis: int = -1) -> np.ndarray:
-    values = values.swapaxes(axis, -1)
-    return ((values[..., 1:] + values[..., :-1]) / 2).swapaxes(axis, -1)
-
-
 def ask_for(name: str) -> str:
     return f"Give {name} as a column of the cases table, or to predict as prior.{name}=VALUE."
 

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from flogen.airfoil.layout import midpoints
 from flogen.files import atomic_path
-from flogen.importing.flow import midpoints
 from flogen.report.page import BASELINE, TRUTH
 
 _MAX_GRID_LINES = 120

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import scipy  # Its subpackages load on first use, so importing fields does not pay for them.
 
-from flogen.importing.flow import Flow, midpoints
+from flogen.airfoil.layout import midpoints
+from flogen.importing.flow import Flow
 from flogen.importing.wall import face_lengths
 
 _SAME_STATIONS = 0.005

@@ -5,10 +5,11 @@ import math
 import numpy as np
 import scipy
 
+from flogen.airfoil.layout import midpoints
 from flogen.errors import UserError, require
 from flogen.importing.contour import contour_order
 from flogen.importing.field import AIR_GAMMA, pressure_of, require_one_location
-from flogen.importing.flow import Flow, ask_for, midpoints, to_chords
+from flogen.importing.flow import Flow, ask_for, to_chords
 from flogen.importing.variables import Plane
 from flogen.importing.wall import between_cuts
 
