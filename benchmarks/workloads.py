@@ -61,7 +61,7 @@ def workload_options(workload: dict) -> list[str]:
 
 def flogen_trainer(path: Path | str, device: torch.device, *options: str) -> Trainer:
     settings = parse(Settings, compose("train", [f"data.path={path}", *options]))
-    torch.manual_seed(0)
+    torch.manual_seed(settings.seed)
     trainer = Trainer(AirfoilTask(settings, device), settings)
     trainer.refresh()
     return trainer

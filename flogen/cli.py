@@ -1,5 +1,7 @@
 """The `flogen` command: from arguments to a subcommand. Imports no torch."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -23,6 +25,10 @@ COMMANDS = {
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if arguments is None:
+        # Searching torch's modules for garbage, as they load and at exit, takes a third of a short command.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s", stream=sys.stdout, force=True)
     logging.getLogger("flogen").setLevel(logging.INFO)
     logging.raiseExceptions = False

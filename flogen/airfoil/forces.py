@@ -124,9 +124,11 @@ class ForceIntegrator:
     def surface(self, fields: Tensor, wall: Tensor, conditions: Tensor) -> tuple[Tensor, Tensor | None]:
         """cp and, where the data gives it, cf on the wall faces: (batch, faces) each."""
         at_nodes = self.layout.at_nodes
+        # Cut out once, or the gradient of each channel's slice would fill a whole field with zeros.
+        near_wall = (fields[..., :2] if self.is_field else fields)[:, :, self.start : self.stop + at_nodes].unbind(1)
 
         def on_faces(channel: str, j: int = 0) -> Tensor:
-            values = fields[:, self.layout.channels.index(channel), self.start : self.stop + at_nodes]
+            values = near_wall[self.layout.channels.index(channel)]
             values = values[..., j] if self.is_field else values
             return midpoints(values) if at_nodes else values
 

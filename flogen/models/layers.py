@@ -17,6 +17,8 @@ from flogen.config import require_choice
 from flogen.errors import require
 
 Size = tuple[int, ...]
+# Below this, thousands of thin matrix products cost far more than transposing them into one.
+FEWEST_COLUMNS_A_PRODUCT = 16
 
 ACTIVATIONS = {
     "leaky_relu": nn.LeakyReLU,
@@ -145,6 +147,8 @@ class ResizeConv(nn.Module):
 
 
 def _multiply(matrix: Tensor, stack: Tensor) -> Tensor:
+    if stack.shape[2] < FEWEST_COLUMNS_A_PRODUCT:
+        return F.linear(stack.mT.contiguous(), matrix).mT.contiguous()
     # Broadcasting with @ would transpose and copy the stack; casting after expanding would copy the matrix.
     device = stack.device.type
     if device != "meta" and torch.is_autocast_enabled(device):
