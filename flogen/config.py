@@ -84,6 +84,7 @@ class OptimizerSettings:
     lr: float
     weight_decay: float
     betas: list[float]
+    momentum: float = 0.95
 
     def __post_init__(self) -> None:
         require_choice("optimizer.name", self.name, ["muon", "adamw", "adam"])
@@ -91,6 +92,7 @@ class OptimizerSettings:
         require(self.weight_decay >= 0, "optimizer.weight_decay is negative. Give 0 or more.")
         valid = len(self.betas) == 2 and all(0 <= beta < 1 for beta in self.betas)
         require(valid, f"optimizer.betas={self.betas} is not possible. Give two numbers from 0 to below 1.")
+        require(0 <= self.momentum < 1, f"optimizer.momentum={self.momentum} is not possible. Give 0 to below 1.")
 
 
 @dataclass

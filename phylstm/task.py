@@ -44,7 +44,7 @@ class HysteresisTask(Task):
         self.windows_per_epoch = self.windows.count(sum(map(len, train)))
         self.terms = {name: getattr(settings.loss, name) for name in term_names(self.model)}
 
-    def draw(self, generator: torch.Generator) -> Batch:
+    def draw(self, generator: torch.Generator, steps_left: int = 0) -> Batch:
         return self.windows.draw(self.windows_per_epoch, generator)
 
     def losses(self, batch: Batch, terms: Collection[str]) -> dict[str, Tensor]:

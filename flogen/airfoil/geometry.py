@@ -5,7 +5,9 @@ from torch import Tensor
 
 from flogen.airfoil.layout import midpoints
 
-SHAPE_CHANNELS = 5
+SHAPE_SIGNS = (1.0, -1.0, -1.0, 1.0, 1.0)
+"""What mirroring in the chord line, with i reversed, does to each channel."""
+SHAPE_CHANNELS = len(SHAPE_SIGNS)
 
 
 def shape_channels(mesh: Tensor, at_nodes: bool) -> Tensor:

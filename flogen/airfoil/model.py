@@ -6,16 +6,18 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from flogen.airfoil.geometry import SHAPE_CHANNELS, shape_channels
+from flogen.airfoil.geometry import SHAPE_CHANNELS, SHAPE_SIGNS, shape_channels
 from flogen.airfoil.layout import Layout
 from flogen.airfoil.settings import Architecture, architecture_of
 from flogen.config import parse
-from flogen.models.base import DecoderOutput, EncoderInput
+from flogen.models.base import DecoderOutput, EncoderInput, Signs
 from flogen.models.concatenator import Concatenator, Latent, decoder_input_layer
 from flogen.models.layers import planar
 from flogen.models.surrogate import CONTEXT_PARTS, Surrogate
 from flogen.targets import build
 from flogen.training.checkpoint import Checkpoint
+
+NEGATED_BY_MIRRORING = ("aoa", "y", "v", "cf")
 
 
 @dataclass
@@ -72,6 +74,8 @@ class FlowModel(nn.Module):
     position: Tensor
     typical: Tensor
     """The mean output field in training."""
+    gate_offset: Tensor
+    """The best constant gate: -1 where a prior's departure from `typical` says nothing about the target's."""
 
     def __init__(self, architecture: Architecture, interface: Interface) -> None:
         super().__init__()
@@ -86,12 +90,15 @@ class FlowModel(nn.Module):
         self.shape_scaler = Scaler(SHAPE_CHANNELS * self.uses_mesh, layout.grid[0])
         self.tables = Tables()
         self.register_buffer("typical", torch.zeros(len(interface.outputs), *layout.grid))
+        self.register_buffer("gate_offset", torch.zeros(len(interface.outputs), *ones))
         for name, chosen in {"input_places": interface.inputs, "output_places": interface.outputs}.items():
             self.register_buffer(name, torch.tensor([layout.channels.index(c) for c in chosen]), persistent=False)
         axes = torch.meshgrid([torch.linspace(-1, 1, n) for n in layout.grid], indexing="ij")
         self.register_buffer("position", torch.stack(axes)[: len(axes) * architecture.geometry], persistent=False)
-        channels = len(interface.inputs) + len(self.shape_scaler.mean) + len(self.position)
-        self.network = _assemble(architecture, channels, len(interface.outputs) * (1 + self.gated), layout)
+        positions = (-1.0, 1.0)[: len(self.position)]
+        inputs = _mirror_signs(interface.inputs) + SHAPE_SIGNS * self.uses_mesh + positions
+        outputs = _mirror_signs(interface.outputs) + (1.0,) * len(interface.outputs) * self.gated
+        self.network = _assemble(architecture, inputs, outputs, layout)
 
     def shape(self, mesh: Tensor) -> Tensor:
         """Scaled geometry channels, (batch, channels, values along i)."""
@@ -132,17 +139,27 @@ class FlowModel(nn.Module):
             output, gate = output.chunk(2, 1)
             # A channel that never changes within a series, such as y, must not be scaled at all.
             moves = self.output_scaler.spread > 1e-4 * self.field_scaler.spread.index_select(0, self.output_places)
-            start = start + gate * moves * (start - self.typical)
+            start = start + (gate + self.gate_offset) * moves * (start - self.typical)
         return torch.addcmul(start, output, self.output_scaler.spread), latent
 
+    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        state_dict.setdefault(f"{prefix}gate_offset", torch.zeros_like(self.gate_offset))  # optional in format 1
+        super()._load_from_state_dict(state_dict, prefix, *rest)
 
-def _assemble(architecture: Architecture, in_channels: int, out_channels: int, layout: Layout) -> Surrogate:
-    size, code_dim = tuple(layout.grid), len(layout.conditions)
-    encoder = build(architecture.encoder, "encoder", EncoderInput(in_channels, size, CONTEXT_PARTS * code_dim))
+
+def _mirror_signs(names: list[str]) -> Signs:
+    return tuple(-1.0 if name in NEGATED_BY_MIRRORING else 1.0 for name in names)
+
+
+def _assemble(architecture: Architecture, inputs: Signs, outputs: Signs, layout: Layout) -> Surrogate:
+    size, code = tuple(layout.grid), _mirror_signs(layout.conditions)
+    context = CONTEXT_PARTS * code
+    encoder = build(architecture.encoder, "encoder", EncoderInput(len(inputs), size, len(context), inputs, context))
     concatenator = Concatenator(
-        architecture.concat, encoder.out_width, architecture.latent_dim, code_dim, architecture.code_layer.widths
+        architecture.concat, encoder.out_width, architecture.latent_dim, len(code), architecture.code_layer.widths
     )
-    decoder = build(architecture.decoder, "decoder", DecoderOutput(out_channels, size, concatenator.out_width, encoder))
+    output = DecoderOutput(len(outputs), size, concatenator.out_width, encoder, outputs, concatenator.out_signs(code))
+    decoder = build(architecture.decoder, "decoder", output)
     layer = architecture.decoder_input_layer
     bridge = decoder_input_layer(layer.widths, layer.linear, concatenator.out_width, decoder.in_width)
     return Surrogate(encoder, concatenator, bridge, decoder)

@@ -23,6 +23,8 @@ class DataSettings:
     folds: int
     fold: int | None
     storage: str
+    warp: float = 0.0
+    unwarped_steps: int = 0
 
     def __post_init__(self) -> None:
         require_choice("data.pairs", self.pairs, ["all", "design"])
@@ -31,6 +33,7 @@ class DataSettings:
             self.val_fraction > 0 and self.test_fraction >= 0 and self.val_fraction + self.test_fraction < 1,
             "data.val_fraction must be above 0, data.test_fraction 0 or more, and their sum below 1.",
         )
+        require(0 <= self.warp <= 0.05, f"data.warp={self.warp} would fold the flow over itself. Give 0 to 0.05.")
         require(0 <= self.split_seed < 2**32, "data.split_seed is out of range. Give 0 to 4294967295.")
         require(
             self.fold is None or (self.folds > 1 and 0 <= self.fold < self.folds),

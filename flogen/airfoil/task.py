@@ -20,6 +20,7 @@ from flogen.airfoil.settings import Settings
 from flogen.airfoil.split import fingerprints, rows_of, split_series
 from flogen.airfoil.storage import prefetch, upload
 from flogen.airfoil.validation import validate
+from flogen.airfoil.warp import Warp
 from flogen.config import LossTerm
 from flogen.errors import require
 from flogen.experiment import open_experiment
@@ -52,27 +53,36 @@ class AirfoilTask(Task):
         # Where the index loss pulls towards N(0, 1) instead, these tables stay zero.
         for name, width in zip(("prior_mean", "prior_log_variance"), model.network.concatenator.splits, strict=False):
             model.tables[name] = torch.zeros(len(self.cases.series), width, device=device)
+        self.warp = Warp(model.interface.layout, device)
         note_forces(model.interface.output_layout, database.path)
         familiarity.remember_priors(model, self.cases, self.train_rows)
         self.description = self._description(base)
         sizes = ", ".join(f"{len(series)} {name}" for name, series in self.split._asdict().items())
         log.info(f"{database.path.name}: {len(database)} cases; airfoils: {sizes}")
 
-    def draw(self, generator: torch.Generator) -> Batch:
+    def draw(self, generator: torch.Generator, steps_left: int = 0) -> Batch:
+        data = self.settings.data
         targets = self.train_rows[torch.randperm(len(self.train_rows), generator=generator).numpy()]
         priors = self.database.prior_row[targets]
-        if self.settings.data.pairs == "all":
+        if data.pairs == "all":
             series = self.database.series
             grouped = np.argsort(series, kind="stable")
             first, after = (np.searchsorted(series[grouped], series[targets], side) for side in ("left", "right"))
             dice = torch.randint(2**31, (len(targets),), generator=generator).numpy()
             priors = grouped[first + dice % (after - first)]
         noise = torch.randn(len(targets), self.settings.latent_dim, generator=generator)
-        return torch.from_numpy(targets), torch.from_numpy(priors), noise
+        shifts = self.warp.draw(len(targets), data.warp * (steps_left > data.unwarped_steps), generator)
+        return torch.from_numpy(targets), torch.from_numpy(priors), noise, shifts
 
     def feed(self, samples: Batch) -> Iterator[Batch]:
+        is_warped = bool(samples[-1].any())
+
         def fetch(sample: Batch) -> Batch:
-            return *(upload(column, self.device) for column in sample), *self.cases.large_arrays(*sample[:2])
+            *small, shifts = (upload(column, self.device) for column in sample)
+            target, prior, *mesh = self.cases.large_arrays(*sample[:2])
+            if is_warped:
+                target, prior = self.warp(torch.cat([target, prior], 1), shifts).chunk(2, 1)
+            return *small, target, prior, *mesh
 
         if self.settings.finetune.freeze_encoder:
             self.model.network.encoder.eval()  # its batch-norm statistics are frozen too

@@ -12,6 +12,9 @@ from flogen.models.layers import Size
 SMALLEST_LONG_AXIS = 4
 """A bottleneck of one point interpolates to a constant, from which a decoder cannot learn."""
 
+Signs = tuple[float, ...]
+"""For each channel or entry, -1 if a mirror image of the flow negates it, and otherwise 1."""
+
 
 class MapShape(NamedTuple):
     channels: int
@@ -28,7 +31,9 @@ class EncoderInput:
 
     channels: int
     size: Size
-    context_width: int = 0
+    context_width: int
+    signs: Signs
+    context_signs: Signs
 
 
 @dataclass
@@ -39,6 +44,8 @@ class DecoderOutput:
     size: Size
     latent_width: int
     encoder: "Encoder"
+    signs: Signs
+    latent_signs: Signs
 
 
 class Encoder(nn.Module):

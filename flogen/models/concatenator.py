@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from flogen.config import require_choice
 from flogen.errors import require
+from flogen.models.base import Signs
 from flogen.models.layers import perceptron
 
 LOG_VARIANCE_LIMIT = 15.0
@@ -67,6 +68,11 @@ class Concatenator(nn.Module):
         self.head = nn.Linear(features + code_dim * (mode.code == "joined"), sum(self.splits))
         self.code_layer = perceptron([code_dim, *code_layer], "leaky_relu")
         self.out_width = self.flow_dim + [code_dim, *code_layer][-1] + code_dim
+
+    def out_signs(self, code_signs: Signs) -> Signs:
+        """How a mirror acts on the decoder's input. It leaves alone whatever is learnt."""
+        known = code_signs if self.code_layer else 2 * code_signs
+        return (1.0,) * (self.out_width - len(known)) + known
 
     def latent(self, features: Tensor, code: Tensor) -> Latent:
         """`code` is that of the field which the features came from."""

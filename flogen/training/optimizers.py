@@ -99,7 +99,7 @@ class Optimizer:
         groups = [{"params": others, "weight_decay": 0.0}]
         self.parts: list[torch.optim.Optimizer] = []
         if settings.name == "muon" and matrices:
-            self.parts.append(Muon(matrices, self.lr, settings.weight_decay))
+            self.parts.append(Muon(matrices, self.lr, settings.weight_decay, settings.momentum))
         else:
             groups.append({"params": matrices, "weight_decay": settings.weight_decay})
         warnings.filterwarnings("ignore", ".*constructed with capturable=True")  # the steps before capture are eager

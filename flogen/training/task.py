@@ -26,11 +26,12 @@ class Task(ABC):
     tolerates_bf16: bool = True
 
     @abstractmethod
-    def draw(self, generator: torch.Generator) -> Batch:
+    def draw(self, generator: torch.Generator, steps_left: int = 0) -> Batch:
         """One epoch's samples in training order: small host tensors of equal, unchanging length.
 
         All randomness (rows, offsets, noise) is drawn here and none in `losses`. That is what makes a
         resumed run, a captured step and a run over several processes equal to the plain one.
+        `steps_left` counts from the start of this epoch to the end of the run.
         """
 
     def feed(self, samples: Batch) -> Iterator[Batch]:

@@ -125,7 +125,7 @@ class Trainer:
     def _samples(self, epoch: int) -> Batch:
         """This process's share of the epoch, as (steps, batch, ...). It depends on the seed and epoch alone."""
         seed = np.random.SeedSequence([self.settings.seed, epoch]).generate_state(1)[0]
-        drawn = self.task.draw(torch.Generator().manual_seed(int(seed)))
+        drawn = self.task.draw(torch.Generator().manual_seed(int(seed)), (self.epochs - epoch) * self.steps_per_epoch)
         # Wrapping round fills the last batch, so every step has one shape and batch norm never sees one sample.
         places = torch.arange(self.steps_per_epoch * self.settings.trainer.batch_size) % len(drawn[0])
         places = places.view(self.steps_per_epoch, distributed.world_size(), -1)[:, distributed.rank()]

@@ -1,5 +1,7 @@
 """Databases, splits, scaling, storage and validation."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 import torch
@@ -75,6 +77,15 @@ def test_scaling_comes_from_the_training_airfoils_alone(profiles):
     assert_close(task.model.output_scaler.spread[:, 0].numpy(), change, check_dtype=False)
 
 
+def test_the_gate_starts_from_the_least_squares_share_of_the_prior(profiles):
+    task = trainer_for(profiles, *SMALL).task
+    fields = task.database.read_fields(task.train_rows).astype(float)
+    departures = (fields - fields.mean(0)).reshape(-1, 4, 2, 24)
+    priors, targets = (departures[:, list(side)] for side in zip(*permutations(range(4), 2), strict=True))
+    slope = (priors * targets).sum((0, 1, 3)) / (priors * priors).sum((0, 1, 3))
+    assert_close(task.model.gate_offset[:, 0].numpy(), slope.clip(0, 1) - 1, check_dtype=False, atol=1e-4, rtol=0)
+
+
 def test_samples_pair_cases_of_one_training_airfoil_in_any_row_order(tmp_path):
     def shuffle(content):
         order = np.random.default_rng(0).permutation(40)
@@ -83,7 +94,7 @@ def test_samples_pair_cases_of_one_training_airfoil_in_any_row_order(tmp_path):
     path = write_database(tmp_path / "shuffled.h5", edit=shuffle)
     for pairs in ("all", "design"):
         task = trainer_for(path, *SMALL, f"data.pairs={pairs}").task
-        targets, priors, _ = task.draw(torch.manual_seed(0))
+        targets, priors, *_ = task.draw(torch.manual_seed(0))
         series = task.database.series
         assert (series[targets] == series[priors]).all()
         assert set(series[targets]) == set(range(10)) - {*task.split.val, *task.split.test}

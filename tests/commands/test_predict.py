@@ -148,6 +148,13 @@ class Trap:
         return os.mkdir, ("sprung",)
 
 
+def test_a_stored_checkpoint_of_format_1_predicts_as_when_it_was_written(tmp_path):
+    model = package.load(Path(__file__).with_name("format_1.pt"))
+    found = model(model.read(write_database(tmp_path / "flow.h5", (12, 5)))[0], aoa=[0, 3]).coefficients
+    assert found["cl"].tolist() == pytest.approx([0.318490, 0.319481], abs=5e-6)
+    assert found["cd"].tolist() == pytest.approx([0.005428, 0.022151], abs=5e-6)
+
+
 def test_opening_a_checkpoint_runs_no_code(flogen, run):
     content = torch.load(run / "best.pt", weights_only=True)
     torch.save(content | {"history": Trap()}, "pickled.pt")

@@ -95,6 +95,7 @@ def test_derived_bottleneck(grid, encoder, bottleneck):
         "encoder=resnet18 decoder.output_size=[45,19] decoder.num_blocks=[1,1,2,3] decoder.last_actv=tanh",
         "encoder=mlp encoder.bn=true decoder.bn=true decoder_input_layer=0",
         "encoder=film encoder.patch=3 residual=false geometry=false",
+        "encoder=film encoder.patch=[2,1] encoder.fold=false code_layer.widths=[5]",
     ],
 )
 def test_options(options):

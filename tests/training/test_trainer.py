@@ -24,7 +24,7 @@ class Line(Task):
         self.terms = {"fit": LossTerm(1.0), "late": LossTerm(1e-9, start_epoch=2)}
         self.errors, self.poisoned_from, self.epochs_done, self.batches = errors, poisoned_from, 0, []
 
-    def draw(self, generator):
+    def draw(self, generator, steps_left=0):
         return (torch.linspace(-1, 1, 17)[torch.randperm(17, generator=generator), None],)
 
     def losses(self, batch, terms):
