@@ -13,7 +13,7 @@ from flogen.airfoil import familiarity, losses
 from flogen.airfoil.cases import Cases
 from flogen.airfoil.compatibility import choose_interface, matching_interface
 from flogen.airfoil.database import open_database
-from flogen.airfoil.forces import missing_for_forces, note_forces
+from flogen.airfoil.forces import COUNT, missing_for_forces, note_forces
 from flogen.airfoil.model import FlowModel, restore_model
 from flogen.airfoil.scaling import fit_scaling
 from flogen.airfoil.settings import Settings
@@ -127,6 +127,13 @@ class AirfoilTask(Task):
 
     def validate(self) -> dict[str, float]:
         return validate(self.model, self.cases, self.val_rows)
+
+    def score(self, errors: dict[str, float]) -> float:
+        """A few shocks decide the NRMSE, so by that alone a lucky epoch with twice the drag error can win."""
+        forces = self.cases.forces
+        if forces is None:
+            return errors["error"]
+        return errors["error"] + errors["cl"] + losses.DRAG_EMPHASIS * COUNT * errors[f"{forces.drag}_counts"]
 
     def describe(self) -> dict[str, Any]:
         return self.description

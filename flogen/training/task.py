@@ -51,7 +51,11 @@ class Task(ABC):
 
     @abstractmethod
     def validate(self) -> dict[str, float]:
-        """Errors on held-out data, in eval mode. The key "error" selects the best checkpoint."""
+        """Errors on held-out data, in eval mode. The key "error" is the headline, which ranks a sweep's runs."""
+
+    def score(self, errors: dict[str, float]) -> float:
+        """The epoch whose validation errors score least is kept as the best."""
+        return errors["error"]
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:

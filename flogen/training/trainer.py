@@ -105,7 +105,8 @@ class Trainer:
 
     @property
     def best_epoch(self) -> int:
-        return int(np.argmin([row["val_error"] for row in self.history]))
+        errors = ({name.removeprefix("val_"): value for name, value in row.items()} for row in self.history)
+        return int(np.argmin([self.task.score(epoch) for epoch in errors]))
 
     def _run_epoch(self, epoch: int) -> dict[str, float]:
         started = time.perf_counter()

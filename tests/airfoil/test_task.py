@@ -28,6 +28,14 @@ def test_every_option_composes_and_takes_a_step(flowfields, option):
     assert not any(map(torch.equal, before, matrices))
 
 
+def test_an_epoch_with_a_lucky_field_error_and_twice_the_drag_error_is_not_the_best(flowfields):
+    trainer = trainer_for(flowfields, *SMALL)
+    names = [f"val_{name}" for name in trainer.task.validate()]
+    epochs = [(0.020, 0.002, 1.0), (0.010, 0.002, 2.4), (0.011, 0.002, 1.2)]
+    trainer.history = [dict(zip(names, errors, strict=True)) for errors in epochs]
+    assert trainer.best_epoch == 2
+
+
 def put(name, index, value):
     return lambda content: content[name].__setitem__(index, value)
 
