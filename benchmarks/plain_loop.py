@@ -104,6 +104,7 @@ class PlainLoop:
         data = TensorDataset(torch.rand(cases, *shape), torch.rand(cases, 1), torch.rand(cases, outputs, *shape[1:]))
         self.loader = DataLoader(data, BATCH, shuffle=True, drop_last=True)
 
+    @torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=True)  # flogen turns torch's TF32 off
     def epoch(self) -> None:
         for batch in self.loader:
             prior, code, target = (tensor.to(self.device) for tensor in batch)

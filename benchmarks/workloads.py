@@ -19,6 +19,7 @@ SAME_AS_PLAIN = [
     f"latent_dim={LATENT}",
     "geometry=false",
     "gate=false",
+    "data.warp=0",
     "optimizer=adam",
     "loss=mse",
     "trainer.clip=null",

@@ -71,7 +71,10 @@ class AirfoilTask(Task):
             dice = torch.randint(2**31, (len(targets),), generator=generator).numpy()
             priors = grouped[first + dice % (after - first)]
         noise = torch.randn(len(targets), self.settings.latent_dim, generator=generator)
-        shifts = self.warp.draw(len(targets), data.warp * (steps_left > data.unwarped_steps), generator)
+        # Only data that gives forces is known to be the flow along a wall.
+        spread = 0.0 if missing_for_forces(self.model.interface.layout) else data.warp
+        left = steps_left - torch.arange(len(targets)) // self.settings.trainer.batch_size
+        shifts = self.warp.draw(len(targets), spread, generator) * (left > data.unwarped_steps)[:, None]
         return torch.from_numpy(targets), torch.from_numpy(priors), noise, shifts
 
     def feed(self, samples: Batch) -> Iterator[Batch]:

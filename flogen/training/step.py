@@ -60,23 +60,25 @@ class GraphedStep:
     def __init__(self, step: Callable[[Batch], Tensor]) -> None:
         self.step = step
         self.calls = 0
+        self.inputs: Batch = ()
         self.stream = torch.cuda.Stream()
         self.graph = torch.cuda.CUDAGraph()
 
     def __call__(self, batch: Batch) -> Tensor:
         self.calls += 1
+        # The eager steps read these too: other strides would make torch.compile start again during capture.
+        self.inputs = self.inputs or tuple(map(torch.empty_like, batch))
+        for fixed, fresh in zip(self.inputs, batch, strict=True):
+            fixed.copy_(fresh)
         if self.calls <= EAGER_STEPS_BEFORE_CAPTURE:
             self.stream.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(self.stream):
-                result = self.step(batch)
+                result = self.step(self.inputs)
             torch.cuda.synchronize()
             return result
         if self.calls == EAGER_STEPS_BEFORE_CAPTURE + 1:
-            self.inputs = tuple(tensor.clone() for tensor in batch)
             # A prefetching thread may pin memory while this one captures.
             with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
                 self.result = self.step(self.inputs)
-        for fixed, fresh in zip(self.inputs, batch, strict=True):
-            fixed.copy_(fresh)
         self.graph.replay()
         return self.result

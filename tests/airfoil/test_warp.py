@@ -8,7 +8,7 @@ from torch.testing import assert_close
 
 from flogen.airfoil.layout import Layout
 from flogen.airfoil.warp import Warp
-from tests.support import SMALL, trainer_for
+from tests.support import SMALL, trainer_for, write_database
 
 C_GRID = Layout(["p"], ["aoa"], [192, 3], [193, 4], {"wall_start": 24, "wall_stop": 168})
 WARP = Warp(C_GRID, torch.device("cpu"))
@@ -45,3 +45,14 @@ def test_prior_and_target_are_warped_alike_until_the_last_steps(profiles, epoch,
     changed = (target != trainer.task.cases.fields.take(rows)).flatten(1).any(1)
     assert changed[rows == prior_rows].any() == is_warped
     assert torch.equal(target[rows == prior_rows], prior[rows == prior_rows])
+
+
+def test_warping_ends_within_an_epoch_that_is_longer_than_the_unwarped_steps(profiles):
+    options = ["data.warp=0.05", "trainer.epochs=1", "trainer.batch_size=8", "data.unwarped_steps=3"]
+    shifts = trainer_for(profiles, *SMALL, *options)._samples(0)[-1]
+    assert shifts.flatten(1).any(1).tolist() == [True, False, False, False]
+
+
+def test_profiles_that_are_not_known_to_follow_a_wall_are_left_alone(tmp_path):
+    path = write_database(tmp_path / "profiles.h5", edit=lambda content: content.pop("mesh"))
+    assert not trainer_for(path, *SMALL, "data.warp=0.05", "data.unwarped_steps=0")._samples(0)[-1].any()

@@ -29,6 +29,17 @@ def test_graph_and_eager_steps_agree_on_a_gpu(flowfields, network, storage):
     assert isinstance(graphed._step, GraphedStep)
 
 
+@needs_gpu
+def test_a_compiled_step_on_warped_flows_is_captured_on_a_gpu(profiles):
+    options = [*SMALL, "data.warp=0.05", "data.unwarped_steps=2", "trainer.epochs=4", "trainer.precision=float32"]
+    compiled, eager = (
+        trainer_for(profiles, *options, f"trainer.compile={on}", f"trainer.cuda_graph={on}", device="cuda")
+        for on in (True, False)
+    )
+    for epoch in range(4):
+        assert compiled.train_epoch(epoch) == pytest.approx(eager.train_epoch(epoch), rel=0.05)
+
+
 class Replayed:
     """Like a CUDA graph, a trace freezes Python values and tensors' identities, and refuses to read a value."""
 
