@@ -13,8 +13,8 @@ from flogen.training.trainer import Trainer
 
 SURFACE = "package://flogen/examples/surface.h5"
 FLOGEN_BEST_NRMSE, FLOGEN_EPOCHS = 0.04, 300
-QUICK = ["encoder.hidden_dims=[16,32,48,64]", "encoder.embedding_dim=64", "decoder.embedding_dim=64"]
-LADDERS = {"default network": (4, 5, 6, 8, 12), "narrow network": (7, 8, 9, 10, 12, 20)}
+RECIPES = {"defaults": [], "short-run rate": ["optimizer.lr=5e-3", "optimizer.momentum=0.9"]}
+LADDER_OF_EPOCHS = (3, 4, 5, 6, 8, 12, 20)
 ROUNDS = 3
 
 
@@ -85,8 +85,8 @@ def time_to_accuracy(folder: Path, device: torch.device) -> list[dict]:
     plain = PlainLoop(PlainUnet(), (2, 144), 2, len(trainer.task.train_rows), device)
     allowed = FLOGEN_EPOCHS * _median_times({"plain": plain.epoch}, device)["plain"]
     rows = []
-    for label, options in {"default network": [], "narrow network": QUICK}.items():
-        for epochs in LADDERS[label]:
+    for label, options in RECIPES.items():
+        for epochs in LADDER_OF_EPOCHS:
             trainer = flogen_trainer(SURFACE, device, *options, f"trainer.epochs={epochs}")
             elapsed = seconds(lambda t=trainer: [t.train_epoch(epoch) for epoch in range(t.epochs)], device)
             with torch.no_grad():
